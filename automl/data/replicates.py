@@ -1,0 +1,108 @@
+"""Find the rows that are scans of one sample."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+Links = np.ndarray
+"""Pairs of rows, shape (pairs, 2)."""
+
+_NEIGHBOURS = 25
+_GAP = 3.0
+_ALL_PAIRS = 3000
+
+
+def same_value(cells: Sequence[object]) -> Links:
+    """Link rows with the same non-blank value."""
+    first: dict[object, int] = {}
+    pairs = [(first.setdefault(cell, row), row) for row, cell in enumerate(cells) if cell != ""]
+    return np.array([pair for pair in pairs if pair[0] != pair[1]], dtype=int).reshape(-1, 2)
+
+
+def connect(rows: int, *links: Links) -> np.ndarray:
+    """A number per row, from 0 in order of appearance, shared by linked rows."""
+    parent = list(range(rows))
+
+    def root(row: int) -> int:
+        while parent[row] != row:
+            parent[row] = row = parent[parent[row]]
+        return row
+
+    for one, other in (pair for pairs in links for pair in pairs.tolist()):
+        low, high = sorted((root(one), root(other)))
+        parent[high] = low
+    return np.unique([root(row) for row in range(rows)], return_inverse=True)[1]
+
+
+def same_target_runs(y: np.ndarray) -> Links:
+    """Link consecutive rows with equal lab values, where that is neither chance nor a design's few levels."""
+    values, level, counts = np.unique(
+        np.nan_to_num(y, nan=np.inf), axis=0, return_inverse=True, return_counts=True
+    )
+    repeats = np.flatnonzero(np.diff(level.ravel()) == 0)
+    by_chance = (counts * (counts - 1)).sum() / len(y)
+    short_runs = len(y) / (len(y) - len(repeats)) <= 6
+    continuous = len(values) >= 10 or (len(values) >= 5 and short_runs)
+    if not continuous or len(repeats) <= by_chance + 3 * np.sqrt(by_chance):
+        repeats = repeats[:0]
+    return np.column_stack([repeats, repeats + 1])
+
+
+def close_spectra(x: np.ndarray, y: np.ndarray, classes: bool) -> Links:
+    """Link spectra far closer to each other than to all others, as measured or without their scatter."""
+    found = [same_value([hash(row.tobytes()) for row in x])]
+    if len(x) >= 8 and x.shape[1] >= 3:
+        points = _sketch(x)
+        found += [_isolated_sets(view, y, classes) for view in points]
+    return np.vstack(found)
+
+
+def _sketch(x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The rows as measured and standardised, in few dimensions if there are many rows."""
+    rng = np.random.default_rng(0)
+    basis = rng.normal(size=(x.shape[1], 32)) if len(x) > _ALL_PAIRS and x.shape[1] > 32 else None
+    raw, standard = [], []
+    for start in range(0, len(x), 4096):
+        block = x[start : start + 4096].astype(float)
+        centred = block - block.mean(axis=1, keepdims=True)
+        centred /= np.maximum(np.linalg.norm(centred, axis=1, keepdims=True), 1e-300)
+        raw.append(block if basis is None else block @ basis)
+        standard.append(centred if basis is None else centred @ basis)
+    return np.vstack(raw), np.vstack(standard)
+
+
+def _neighbours(points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each row's nearest rows, itself first, and their distances."""
+    points = points - points.mean(axis=0)
+    count = min(_NEIGHBOURS, len(points) // 3) + 1
+    if len(points) <= _ALL_PAIRS:
+        gram = points @ points.T
+        squares = gram.diagonal()[:, None] + gram.diagonal() - 2 * gram
+        nearest = np.argpartition(squares, count - 1, axis=1)[:, :count]
+        distances = np.sqrt(np.take_along_axis(squares, nearest, axis=1).clip(0))
+    else:
+        from scipy.spatial import KDTree
+
+        leading = points @ np.linalg.eigh(points.T @ points)[1][:, -6:]
+        nearest = KDTree(leading).query(leading, count, eps=1, workers=-1)[1]
+        distances = np.column_stack([np.linalg.norm(points[rows] - points, axis=1) for rows in nearest.T])
+    order = np.argsort(distances, axis=1, kind="stable")
+    return np.take_along_axis(nearest, order, axis=1), np.take_along_axis(distances, order, axis=1)
+
+
+def _isolated_sets(points: np.ndarray, y: np.ndarray, classes: bool) -> Links:
+    nearest, distances = _neighbours(points)
+    gaps = distances[:, 2:] > _GAP * distances[:, 1:-1]
+    members: dict[frozenset[int], int] = {}
+    for row, last in zip(*np.nonzero(gaps), strict=True):
+        found = frozenset(nearest[row, : last + 2].tolist())
+        members[found] = members.get(found, 0) + 1
+    links = []
+    for found, votes in members.items():
+        rows = sorted(found)
+        alike = np.array_equal(y[rows], y[rows[:1] * len(rows)], equal_nan=True)
+        # A tight set may also be a kind of material, or a whole class.
+        whole_class = classes and alike and (y[:, y[rows[0]].argmax()].sum() == len(rows))
+        if votes > len(rows) / 2 and (alike or len(rows) <= 6) and not whole_class:
+            links += [(rows[0], row) for row in rows[1:]]
+    return np.array(links, dtype=int).reshape(-1, 2)

@@ -1,0 +1,1 @@
+"""Running a search: trials, executors, the journal, the blend and tracking."""

@@ -1,0 +1,1 @@
+"""The fitted calibration: prediction, intervals, the domain check and the file."""

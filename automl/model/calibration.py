@@ -1,0 +1,229 @@
+"""A fitted calibration. It predicts without the engine."""
+
+import hashlib
+import json
+from collections.abc import Iterator
+from dataclasses import dataclass, field, fields
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from automl.data.inputs import Inputs
+from automl.data.table import Table, from_array, from_frame
+from automl.errors import UserError
+from automl.model import archive, domain
+from automl.model.predictions import prediction_columns
+from automl.plugin.classes import softmax
+from automl.plugin.files import read_table
+from automl.plugin.preprocess import apply_step
+from automl.plugin.records import State
+from automl.plugin.registry import registry
+from automl.plugin.slots import model_of
+from automl.plugin.view import chunks
+from automl.space.nodes import Candidate
+
+
+@dataclass
+class Member:
+    candidate: Candidate
+    columns: list[int]
+    """The outputs that it was fitted to."""
+    weights: np.ndarray
+    """Its share of each of them."""
+    fitted: State = field(default_factory=dict)
+
+
+@dataclass(eq=False, repr=False)
+class Calibration:
+    targets: list[str]
+    classes: list[str] | None
+    inputs: Inputs
+    members: list[Member]
+    domain: State
+    half_widths: np.ndarray | None
+    """Of each target's 90% interval."""
+    summary: dict[str, Any]
+    """What summary.json holds, the error estimate among it."""
+    recipe: dict[str, Any]
+    """How the data was read: ordered, shape, id and group."""
+    seen: np.ndarray
+    """Digests of the training spectra."""
+    transfers: list[State] = field(default_factory=list)
+    """Corrections for other instruments, the latest first."""
+
+    def __repr__(self) -> str:
+        return f"<Calibration {self.name} of {', '.join(self.targets)}: {len(self.members)} members>"
+
+    @property
+    def name(self) -> str:
+        return self.summary["model"]
+
+    @property
+    def estimate(self) -> dict[str, dict[str, float]]:
+        return self.summary["estimate"]
+
+    def predict(self, data: Any, resample: bool = False) -> np.ndarray:
+        """Labels, or values: shape (rows,) for one target, else (rows, targets). Takes an array, a frame or a path."""
+        outputs = self.outputs(self.inputs.matrix(self.table(data), resample))
+        if self.classes is not None:
+            return np.array(self.classes)[outputs.argmax(axis=1)]
+        return outputs[:, 0] if len(self.targets) == 1 else outputs
+
+    def predict_proba(self, data: Any, resample: bool = False) -> np.ndarray:
+        """A column for each of `classes`."""
+        if self.classes is None:
+            raise UserError("A regression model has no class probabilities.")
+        return self.outputs(self.inputs.matrix(self.table(data), resample))
+
+    def predict_frame(self, data: Any, **options: Any) -> Any:
+        """The table that `automl predict` writes, as a data frame. Takes that command's options."""
+        import pandas as pd
+
+        index = data.index if isinstance(data, pd.DataFrame) and not options.get("average") else None
+        return pd.DataFrame(prediction_columns(self, self.table(data), **options), index=index)
+
+    def table(self, data: Any) -> Table:
+        if isinstance(data, Table):
+            return data
+        if isinstance(data, str | Path):
+            return read_table(data)
+        if hasattr(data, "columns"):
+            return from_frame(data)
+        rows, axis = from_array(data).spectra, self.recipe.get("array_axis", self.inputs.axis)
+        if rows.shape[1] != len(axis) or self.inputs.features:
+            raise UserError(
+                f"The array has {rows.shape[1]} columns; the model needs {len(axis)} channels{', and features by name' * bool(self.inputs.features)}."
+            )
+        if self.inputs.names:
+            columns = {
+                name: list(map(str, cells)) for name, cells in zip(self.inputs.names, rows.T, strict=True)
+            }
+            return Table(rows[:, :0], np.empty(0), columns)
+        return Table(rows, axis)
+
+    def outputs(self, x: np.ndarray) -> np.ndarray:
+        """Values or class probabilities for a checked input matrix."""
+        result = np.zeros((len(x), len(self.classes or self.targets)))
+        for part in chunks(len(x), 4 * x.shape[1]):
+            for member, inputs in self.member_inputs(x[part].astype(float)):
+                fitted = member.fitted
+                own = (
+                    model_of(fitted).predict(fitted["state"], inputs).reshape(len(inputs), -1)
+                    / fitted["temperature"]
+                )
+                result[part, member.columns] += member.weights * (
+                    own if self.classes is None else softmax(own)
+                )
+        for transfer in reversed(self.transfers):
+            result = result * transfer["slope"] + transfer["bias"]
+        return result
+
+    def standardised(self, x: np.ndarray) -> np.ndarray:
+        """Spectra as the instrument of the calibration would have measured them."""
+        for transfer in self.transfers:
+            x = apply_transfer(transfer, x)
+        return x
+
+    @cached_property
+    def _step_keys(self) -> list[list[str]]:
+        return [
+            [archive.digest(steps[: place + 1]) for place in range(len(steps))]
+            for steps in (member.fitted["steps"] for member in self.members)
+        ]
+
+    def member_inputs(self, x: np.ndarray) -> Iterator[tuple[Member, np.ndarray]]:
+        """Each member with its preprocessed spectra. Steps that members share are applied once."""
+        x = self.standardised(x)
+        done: dict[str, np.ndarray] = {}
+        for member, keys in zip(self.members, self._step_keys, strict=True):
+            inputs = x
+            for step, key in zip(member.fitted["steps"], keys, strict=True):
+                if key not in done:
+                    done[key] = apply_step(step, inputs)
+                inputs = done[key]
+            yield member, inputs
+
+    def reasons(self, x: np.ndarray, outputs: np.ndarray) -> list[str]:
+        """Why each row is outside the domain, or an empty string."""
+        return domain.reasons(self.domain, self.standardised(x), outputs, self.targets)
+
+    def save(self, path: str | Path) -> None:
+        content = {item.name: getattr(self, item.name) for item in fields(self)}
+        inputs = vars(self.inputs) | {"features": list(self.inputs.features.items())}
+        used = {key for member in self.members for key in _plugins_in(member.candidate)}
+        plugins = [
+            {"kind": kind, "name": name, "package": entry.package, "version": entry.record.version}
+            for kind, name in sorted(used)
+            if (entry := registry().entries[kind, name])
+        ]
+        summary = {"json": json.dumps(self.summary)}
+        archive.write(
+            Path(path),
+            content
+            | {
+                "inputs": inputs,
+                "members": [vars(m) for m in self.members],
+                "plugins": plugins,
+                "summary": summary,
+            },
+        )
+
+    @classmethod
+    def load(cls, path: str | Path) -> "Calibration":
+        """`path` is a model file, or the folder of a search."""
+        path = Path(path) / "model.automl" if Path(path).is_dir() else Path(path)
+        content = archive.read(path)
+        for plugin in content.pop("plugins"):
+            _require(path, **plugin)
+        inputs = Inputs(**content["inputs"] | {"features": dict(content["inputs"]["features"])})
+        members = [Member(**member) for member in content["members"]]
+        return cls(
+            **content
+            | {"inputs": inputs, "members": members, "summary": json.loads(content["summary"]["json"])}
+        )
+
+
+def apply_transfer(transfer: State, x: np.ndarray) -> np.ndarray:
+    """An offset, then a correction from each channel's window (piecewise) or from a few directions (direct)."""
+    if "offset" not in transfer:
+        return x
+    centred = x - transfer["centre"]
+    corrected = x + transfer["offset"]
+    if "window" in transfer:
+        half = transfer["window"].shape[1] // 2
+        windows = np.lib.stride_tricks.sliding_window_view(
+            np.pad(centred, ((0, 0), (half, half)), "edge"), 2 * half + 1, axis=1
+        )
+        corrected += np.einsum("rcw,cw->rc", windows, transfer["window"])
+    if "into" in transfer:
+        corrected += centred @ transfer["into"] @ transfer["out"]
+    return corrected
+
+
+def spectrum_digests(x: np.ndarray) -> np.ndarray:
+    digests = b"".join(hashlib.blake2b(row.astype(np.float32).tobytes(), digest_size=8).digest() for row in x)
+    return np.frombuffer(digests, dtype="<u8")
+
+
+def _plugins_in(value: Any) -> Iterator[tuple[str, str]]:
+    if isinstance(value, dict):
+        yield from (
+            (kind, value[kind])
+            for kind in ("model", "transform", "block")
+            if (kind, str(value.get(kind))) in registry().entries
+        )
+    for item in value.values() if isinstance(value, dict) else value if isinstance(value, list) else ():
+        yield from _plugins_in(item)
+
+
+def _require(path: Path, kind: str, name: str, package: str, version: int) -> None:
+    entry = registry().entries.get((kind, name))
+    if entry is None:
+        remedy = f"give --plugin {package}" if package.endswith(".py") else f"install the package {package}"
+        raise UserError(f"{path.name} needs the {kind} plugin '{name}': {remedy}.")
+    if entry.record.version < version:
+        raise UserError(
+            f"{path.name} was saved by a newer version of the plugin '{name}': upgrade {package}."
+        )

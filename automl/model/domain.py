@@ -1,0 +1,87 @@
+"""Whether a spectrum is like those that a model was calibrated on."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from automl.plugin.records import State
+from automl.plugin.training import Training
+from automl.plugin.view import View
+
+_ROWS = 600
+_REASONS = ("extreme spectrum (T²)", "unfamiliar spectral features (Q)", "spike")
+# How far past the calibration's own held-out extremes a distance may lie.
+_MARGINS = np.array([1.5, 1.6, 2.0])
+
+
+def _subspace(data: Training) -> State:
+    pca = data.pca()
+    explained = np.cumsum(pca.singular**2) / (pca.singular**2).sum()
+    count = int(min(np.searchsorted(explained, 0.9999) + 1, max(1, len(np.unique(data.samples)) // 5), 20))
+    return {
+        "mean": pca.mean,
+        "loadings": pca.directions(np.eye(count)),
+        "spread": pca.singular[:count] / np.sqrt(len(data.rows)),
+    }
+
+
+def _split(state: State, x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    centred = x - state["mean"]
+    scores = centred @ state["loadings"]
+    return np.linalg.norm(scores / state["spread"], axis=1), centred - scores @ state["loadings"].T
+
+
+def _distances(inside: np.ndarray, residuals: np.ndarray, noise: np.ndarray) -> np.ndarray:
+    return np.column_stack([inside, np.linalg.norm(residuals, axis=1), np.abs(residuals / noise).max(axis=1)])
+
+
+def fit_domain(data: Training, y_range: np.ndarray | None) -> State:
+    """Limits come from held-out rows, because a row always lies close to components that it helped to make."""
+    some = data.subset(np.sort(np.random.default_rng(0).permutation(len(data.rows))[:_ROWS]))
+    x = some.x
+    scale = np.ones(x.shape[1])
+    if not (data.layout.ordered or data.layout.shape) and x.shape[1] < 200:
+        scale = np.where(x.std(axis=0) > 0, x.std(axis=0), 1.0)
+    elif data.layout.extras:
+        spread = x.std(axis=0)
+        scale[-data.layout.extras :] = (spread / max(spread[: data.layout.channels].mean(), 1e-300))[
+            -data.layout.extras :
+        ]
+        scale[scale == 0] = 1.0
+    some = replace(some, view=View(x / scale, data.layout), rows=np.arange(len(x)))
+    held = [_split(_subspace(fold), fold.x_test) for fold, _ in some.inner_folds()]
+    inside, residuals = (np.concatenate(parts) for parts in zip(*held, strict=True))
+    rounding = 1e-6 * some.view.x.std(axis=0).max() + 1e-300
+    noise = np.sqrt((residuals**2).mean(axis=0))
+    noise = np.maximum(noise, max(0.5 * np.sqrt((noise**2).mean()), rounding))
+    distances = _distances(inside, residuals, noise)
+    # The cap keeps a few wild calibration spectra from opening the domain to everything.
+    usual = np.minimum(np.quantile(distances, 0.98, axis=0), 2.5 * np.quantile(distances, 0.85, axis=0))
+    limits = np.maximum(_MARGINS * usual, [0, rounding * np.sqrt(x.shape[1]), 6])
+    flat_is_odd = bool(x.shape[1] > 4 and np.ptp(x, axis=1).min() > 0)
+    return _subspace(some) | {
+        "scale": scale,
+        "noise": noise,
+        "limits": limits,
+        "y_range": y_range,
+        "flat": flat_is_odd,
+    }
+
+
+def relative_distances(domain: State, x: np.ndarray) -> np.ndarray:
+    """The roots of T² and Q and the largest single residual, each as a multiple of its limit."""
+    return _distances(*_split(domain, x / domain["scale"]), domain["noise"]) / domain["limits"]
+
+
+def reasons(domain: State, x: np.ndarray, outputs: np.ndarray, targets: list[str]) -> list[str]:
+    """Why each row is outside the domain, or an empty string."""
+    beyond = relative_distances(domain, x) > 1
+    flags = dict(zip(_REASONS, beyond.T, strict=True))
+    flags["flat spectrum"] = (np.ptp(x, axis=1) == 0) & domain["flat"]
+    if domain["y_range"] is not None:
+        for name, values, (low, high) in zip(targets, outputs.T, domain["y_range"], strict=True):
+            flags[f"predicted {name} outside the calibrated range"] = (values < low) | (values > high)
+    found = [""] * len(x)
+    for row in np.flatnonzero(np.any(list(flags.values()), axis=0)):
+        found[row] = "; ".join(reason for reason, raised in flags.items() if raised[row])
+    return found

@@ -1,0 +1,66 @@
+"""Score a model on rows with known lab values."""
+
+from typing import Any
+
+import numpy as np
+
+from automl.data import replicates
+from automl.data.prepare import read_targets
+from automl.data.table import Table
+from automl.errors import UserError
+from automl.model import metrics
+from automl.model.calibration import Calibration, spectrum_digests
+from automl.model.predictions import id_of
+from automl.plugin.view import chunks
+
+
+def evaluate(
+    model: Calibration, table: Table, zeros: str | None = None, resample: bool = False
+) -> dict[str, Any]:
+    """Figures per target. Rows whose spectrum was in the training data are counted apart."""
+    x = model.inputs.matrix(table, resample)
+    names = [table.column(name) for name in model.targets]
+    outputs, seen = model.outputs(x), np.isin(spectrum_digests(x), model.seen)
+    id_name = id_of(model, table)
+    links = [replicates.same_value(table.columns[id_name])] if id_name else []
+    if model.classes is None:
+        y = read_targets(table, names, zeros)
+        links.append(replicates.same_target_runs(y))
+        known = ~np.isnan(y)
+    else:
+        y = np.array(table.columns[names[0]])[:, None]
+        known = y != ""
+    if not known.any():
+        raise UserError(f"No row has a value for {', '.join(names)}.")
+    samples = replicates.connect(
+        len(x), *links, replicates.same_value([row.tobytes() for row in spectrum_digests(x)])
+    )
+
+    def figures(chosen: np.ndarray) -> dict[str, Any]:
+        found = {}
+        for column, name in enumerate(model.targets):
+            if not (rows := chosen & known[:, column]).any():
+                continue
+            if model.classes is not None:
+                labels = np.array(model.classes)[outputs[rows].argmax(axis=1)]
+                found[name] = metrics.class_figures(labels, y[rows, 0], samples[rows], model.classes)
+                continue
+            assert model.half_widths is not None
+            found[name] = metrics.regression_figures(outputs[rows, column], y[rows, column], samples[rows])
+            found[name]["coverage"] = float(
+                (np.abs(outputs - y)[rows, column] <= model.half_widths[column]).mean()
+            )
+        return found
+
+    flagged = sum(
+        bool(reason)
+        for part in chunks(*x.shape)
+        for reason in model.reasons(x[part].astype(float), outputs[part])
+    )
+    counts = {
+        "model": model.name,
+        "rows": len(x),
+        "rows_in_training": int(seen.sum()),
+        "rows_out_of_domain": flagged,
+    }
+    return counts | {"targets": figures(~seen), "in_training": figures(seen)}

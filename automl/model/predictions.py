@@ -1,0 +1,142 @@
+"""The table that `automl predict` writes."""
+
+import csv
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from automl.data.cells import as_literal
+from automl.data.inputs import refuse
+from automl.data.roles import id_column, roles
+from automl.data.table import Table
+from automl.errors import UserError
+from automl.model.archive import replacing
+from automl.plugin.slots import model_of
+from automl.plugin.view import chunks
+
+if TYPE_CHECKING:
+    from automl.model.calibration import Calibration
+
+Blocks = dict[str, np.ndarray]
+_OUR_COLUMNS = ("in_domain", "reason", "model")
+
+
+def id_of(model: "Calibration", table: Table) -> str | None:
+    if model.recipe["id"] in table.columns:
+        return model.recipe["id"]
+    used = (*model.targets, *model.inputs.features, *(model.inputs.names or ()))
+    kinds = {name: kind for name, kind in roles(table).items() if name not in used}
+    return id_column(kinds) or (
+        model.recipe["group"]
+        if model.recipe["group"] in table.columns and model.recipe["group_is_sample"]
+        else None
+    )
+
+
+def prediction_columns(
+    model: "Calibration", table: Table, *, id: str | None = None,
+    resample: bool = False, explain: bool = False, average: bool = False, keep_going: bool = False,
+) -> dict[str, Any]:  # fmt: skip
+    x, faults = model.inputs.extract(table, resample)
+    if not keep_going:
+        refuse(table, faults)
+    good = np.setdiff1d(np.arange(len(x)), list(faults))
+    values = {"outputs": np.full((len(x), len(model.classes or model.targets)), np.nan)}
+    why = np.array([faults.get(row, "") for row in range(len(x))], dtype=object)
+    for part in chunks(len(good), 4 * x.shape[1]) if len(good) else []:
+        rows = good[part]
+        block = x[rows].astype(float)
+        values["outputs"][rows] = outputs = model.outputs(block)
+        why[rows] = model.reasons(block, outputs)
+        for key, found in (_explanation(model, block) if explain else {}).items():
+            if key not in values:
+                values[key] = np.full((len(x), found.shape[1]), np.nan)
+            values[key][rows] = found
+    id_name, reasons = table.column(id) if id else id_of(model, table), why.tolist()
+    leading: dict[str, Any] = {id_name: table.columns[id_name]} if id_name else {}
+    if average:
+        if not id_name:
+            raise UserError("--average needs a column that says which scans are one sample: give --id.")
+        leading[id_name], leading["scans"], values, reasons = _per_sample(leading[id_name], values, reasons)
+    results = _named(model, values) | {
+        "in_domain": [not reason for reason in reasons],
+        "reason": reasons,
+        "model": [model.name] * len(reasons),
+    }
+    return {
+        (f"input_{name}" if name in results else name): cells for name, cells in leading.items()
+    } | results
+
+
+def _named(model: "Calibration", values: Blocks) -> dict[str, Any]:
+    outputs, named = values.pop("outputs"), dict[str, Any]()
+    titles = [f"predicted_{name}" if name in _OUR_COLUMNS else name for name in model.targets]
+    if model.classes is None:
+        assert model.half_widths is not None
+        for name, column, half in zip(titles, outputs.T, model.half_widths, strict=True):
+            named |= {name: column, f"{name}_low": column - half, f"{name}_high": column + half}
+    else:
+        named[titles[0]] = np.where(
+            np.isnan(outputs[:, 0]), "", np.array(model.classes)[outputs.argmax(axis=1)]
+        )
+        named |= {f"p_{name}": column for name, column in zip(model.classes, outputs.T, strict=True)}
+    if "cluster" in values:
+        named["assigned_cluster" if "cluster" in named else "cluster"] = values.pop("cluster")[:, 0] + 1
+    for part, block in values.items():
+        named |= {
+            f"{name}_{part}": column for name, column in zip(model.classes or titles, block.T, strict=True)
+        }
+    return named
+
+
+def _explanation(model: "Calibration", x: np.ndarray) -> Blocks:
+    """The linear and non-linear parts of the prediction; for classes, of the members' scores."""
+    linear, other = np.zeros((2, len(x), len(model.classes or model.targets)))
+    found: Blocks = {}
+    for member, inputs in model.member_inputs(x):
+        record, state = model_of(member.fitted), member.fitted["state"]
+        split = record.explain(state, inputs) if record.explain and record.kind == "strategy" else {}
+        if "nonlinear" not in split:
+            whole = record.predict(state, inputs).reshape(len(x), -1) / member.fitted["temperature"]
+            level = model.recipe["target_means"][member.columns] * (model.classes is None)
+            split["linear"] = whole if record.linear else level
+            split["nonlinear"] = whole - split["linear"]
+        linear[:, member.columns] += member.weights * split["linear"]
+        other[:, member.columns] += member.weights * split["nonlinear"]
+        if "cluster" in split:
+            # Members come heaviest first.
+            found.setdefault("cluster", split["cluster"][:, None])
+    for transfer in reversed(model.transfers):
+        linear, other = linear * transfer["slope"] + transfer["bias"], other * transfer["slope"]
+    return {"linear": linear, "nonlinear": other} | found
+
+
+def _per_sample(
+    ids: list[str], values: Blocks, why: list[str]
+) -> tuple[list[str], list[int], Blocks, list[str]]:
+    scans: dict[object, list[int]] = {}
+    for row, name in enumerate(ids):
+        scans.setdefault(name or row, []).append(row)
+    readable = ~np.isnan(values["outputs"][:, 0])
+    used = [[row for row in rows if readable[row]] or rows[:1] for rows in scans.values()]
+    means = {
+        key: np.array([block[rows[0]] if key == "cluster" else block[rows].mean(axis=0) for rows in used])
+        for key, block in values.items()
+    }
+    joined = ["; ".join(dict.fromkeys(why[row] for row in rows if why[row])) for rows in scans.values()]
+    return [ids[rows[0]] for rows in used], [int(readable[rows].sum()) for rows in used], means, joined
+
+
+def write_csv(path: Path, columns: dict[str, Any]) -> None:
+    def cell(value: Any) -> str:
+        if isinstance(value, bool):
+            return str(value).lower()
+        if isinstance(value, float):
+            return "" if np.isnan(value) else f"{value:.15g}"
+        return as_literal(str(value))
+
+    with replacing(path) as partial, partial.open("w", newline="", encoding="utf-8") as file:
+        writer = csv.writer(file, lineterminator="\n")
+        writer.writerow(map(cell, columns))
+        writer.writerows(map(cell, row) for row in zip(*columns.values(), strict=True))

@@ -1,0 +1,1 @@
+"""Assembling blocks into networks, and the one trainer. Its modules import torch."""

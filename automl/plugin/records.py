@@ -1,0 +1,158 @@
+"""The records that plugins register. docs/plugins.md describes every field."""
+
+import pathlib
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass, field
+from typing import Any, ClassVar, Final, Literal, Protocol
+
+import numpy as np
+
+from automl.data.layout import Layout
+from automl.data.table import ReadOptions, Table
+from automl.space.nodes import Candidate, Parameter, Problem
+from automl.space.walk import Proposal
+
+State = dict[str, Any]
+"""What fitting learned: nested dicts and lists of arrays, numbers and text. Keys that start with _ are not saved."""
+
+WAIT: Final = "wait"
+
+
+@dataclass(frozen=True)
+class Path:
+    """Held-out outputs for every setting that one trial tried."""
+
+    settings: list[dict[str, Any]]
+    outputs: np.ndarray
+    """Shape (settings, held-out rows of all folds in order, outputs)."""
+
+
+@dataclass(frozen=True)
+class Record:
+    kind: ClassVar[str]
+    name: str
+    summary: str
+    _: KW_ONLY
+    parameters: Mapping[str, Parameter] = field(default_factory=dict)
+    version: int = 1
+    """The version of the saved state. A model saved by a later version is refused."""
+    applies: Callable[[Problem], bool] | None = None
+    """Whether it can be used on data of this size and kind."""
+
+    def suits(self, problem: Problem, form: str) -> bool:
+        return self.applies is None or self.applies(problem)
+
+    def gives(self, form: str) -> str:
+        return form
+
+
+@dataclass(frozen=True, kw_only=True)
+class Reader(Record):
+    kind = "reader"
+    suffixes: Sequence[str]
+    """Regular expressions for the end of a file's name, in lower case and without the dot."""
+    read: Callable[[pathlib.Path, ReadOptions], list[Table]]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Transform(Record):
+    kind = "transform"
+    apply: Callable[[State, np.ndarray], np.ndarray]
+    """Transforms each row by itself."""
+    fit: Callable[..., State] | None = None
+    """`fit(x, layout, **parameters)`. Without it, the state is the parameters."""
+    learns: bool = True
+    """False if `fit` reads only the layout, so that all folds can share the result."""
+    needs_order: bool = False
+    layout: Callable[[State, Layout], Layout] | None = None
+    """The layout after the transform, if it changes."""
+    settle: Callable[..., dict[str, Any]] | None = None
+    """`settle(problem, **parameters)`: values that depend on the data's size, written out."""
+    seconds_per_value: float = 1e-8
+
+    def suits(self, problem: Problem, form: str) -> bool:
+        return super().suits(problem, form) and (form == "sequence" or not self.needs_order)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Model(Record):
+    predict: Callable[[State, np.ndarray], np.ndarray]
+    """Shape (rows, outputs). For classes, scores that are higher for likelier classes."""
+    fit: Callable[..., State] | None = None
+    """`fit(training, **parameters)`."""
+    fit_many: Callable[..., list[State]] | None = None
+    """`fit_many(trainings, **parameters)`, in place of `fit`, to fit several at once."""
+    sweep: Callable[..., Path] | None = None
+    """`sweep(folds, **parameters)` tries all values of the `Swept` parameters that are "auto"."""
+    cost: Callable[..., float] | None = None
+    """`cost(problem, **parameters)`: rough seconds per fold on one core."""
+    settle: Callable[..., dict[str, Any]] | None = None
+    explain: Callable[..., dict[str, Any]] | None = None
+    """`explain(state, x)`: named arrays for the report and for `predict --explain`."""
+    linear: bool = False
+    per_target: bool = False
+    """True if a target's model is the same whichever other targets are fitted with it."""
+    network: bool = False
+    """True if it can use a GPU and an `offset`, and fits itself into the time allowed."""
+
+    def __post_init__(self) -> None:
+        if not (self.fit or self.fit_many):
+            raise TypeError(f"The model '{self.name}' needs fit or fit_many.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Base(Model):
+    kind = "base"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Strategy(Model):
+    kind = "strategy"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Block(Record):
+    kind = "block"
+    build: Callable[..., Any]
+    """`build(shape, **parameters)` gives a torch module. `shape` is one row's: (F,), (C, L) or (C, H, W)."""
+    keeps: Sequence[str] = ("flat",)
+    """The forms that it works on: flat, sequence, image. Any other is flattened first, if flat is listed."""
+    grows: str | None = None
+    """The `Int` parameter that the Q-learning agent may raise."""
+
+    def suits(self, problem: Problem, form: str) -> bool:
+        return super().suits(problem, form) and (form in self.keeps or "flat" in self.keeps)
+
+    def gives(self, form: str) -> str:
+        return form if form in self.keeps else "flat"
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """What a driver is told about a proposal."""
+
+    proposal: Proposal
+    loss: float | None
+    """Error relative to the baseline's, or log loss for classes. None if the trial did not finish."""
+    cost: float = 0.0
+    deviation: float | None = None
+    """Mean absolute error in the targets' units, or the share of wrong classes."""
+
+    @property
+    def candidate(self) -> Candidate:
+        return self.proposal.candidate
+
+
+class Proposer(Protocol):
+    def ask(self) -> Proposal | Literal["wait"] | None:
+        """A proposal, WAIT until something is told, or None when there is nothing left to try."""
+
+    def tell(self, outcome: Outcome) -> Mapping[str, Any] | None:
+        """Any numbers returned go to MLflow as metrics. On resuming, outcomes come without an `ask`."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Driver(Record):
+    kind = "driver"
+    start: Callable[..., Proposer]
+    """`start(space, seed, **parameters)`."""

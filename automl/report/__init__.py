@@ -1,0 +1,1 @@
+"""Views of a search, with no modelling in them."""

@@ -1,0 +1,2 @@
+def write_report(path, record):
+    path.write_text("")

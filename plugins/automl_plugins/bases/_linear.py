@@ -1,0 +1,71 @@
+"""What the linear bases share: one form of state, a class head, and paths over folds."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from automl.plugin import AUTO, Path, Problem, State, Training
+from automl.plugin.classes import discriminant
+from automl.plugin.slots import in_time
+
+
+def options(value: Any, usual: Sequence[Any]) -> list[Any]:
+    return list(usual) if value == AUTO else [value]
+
+
+def sweep_folds(
+    folds: Sequence[Training],
+    settings: list[dict[str, Any]],
+    outputs: Callable[[Training], np.ndarray],
+    apart: bool = False,
+) -> Path:
+    """`outputs` gives (settings, held-out rows, outputs) for a fold; with `apart`, for one target of it."""
+
+    def of_fold(fold: Training) -> np.ndarray:
+        return np.concatenate(
+            [outputs(data) for data in in_time(fold.targets() if apart else [fold])], axis=2
+        )
+
+    return Path(settings, np.concatenate([of_fold(fold) for fold in folds], axis=1))
+
+
+def class_scores(train: np.ndarray, test: np.ndarray, y: np.ndarray) -> np.ndarray:
+    weights, offsets = discriminant(train, y)
+    return test @ weights + offsets
+
+
+def path_outputs(data: Training, mixes: np.ndarray) -> np.ndarray:
+    """Held-out outputs for coefficients on the principal components, shape (settings, components, outputs)."""
+    count, rank, width = mixes.shape
+    flat = mixes.transpose(1, 0, 2).reshape(rank, -1)
+
+    def of(rows: np.ndarray) -> np.ndarray:
+        return data.pca().project(rows, flat).reshape(len(rows), count, width).transpose(1, 0, 2)
+
+    if data.classes:
+        some = slice(None, None, 1 + len(data.rows) // 10_000)
+        return class_scores(of(data.rows[some]), of(data.test), data.y[some])
+    return of(data.test) + data.y.mean(axis=0)
+
+
+def linear_state(data: Training, mix: np.ndarray) -> State:
+    """The model with these coefficients on the principal components. For classes, LDA is folded in."""
+    pca, intercept = data.pca(), data.y.mean(axis=0)
+    if data.classes:
+        weights, offsets = discriminant(pca.project(data.rows, mix), data.y)
+        mix, intercept = mix @ weights, offsets[0]
+    return {"mean": pca.mean, "coefficients": pca.directions(mix), "intercept": intercept}
+
+
+def predict(state: State, x: np.ndarray) -> np.ndarray:
+    return (x - state["mean"]) @ state["coefficients"] + state["intercept"]
+
+
+def explain(state: State, x: np.ndarray) -> dict[str, Any]:
+    return {"linear": predict(state, x), "importance": np.linalg.norm(state["coefficients"], axis=1)}
+
+
+def decomposition_cost(problem: Problem, **_: Any) -> float:
+    small = min(problem.rows, problem.channels)
+    return 0.001 + 2.5e-10 * small**3 + 4e-11 * problem.rows * problem.channels * small

@@ -1,0 +1,147 @@
+"""A fixed portfolio, then Optuna's TPE sampler within the model family that has earned the time."""
+
+import math
+from collections import deque
+from dataclasses import dataclass, field
+from typing import Any
+
+from automl.plugin import Choice, Decision, Driver, Float, Int, Outcome, Proposal, Space
+from automl.space.walk import DeadEnd, identity
+
+# The sampler's time per proposal grows with the history that it sees.
+_LONGEST_HISTORY = 150
+
+
+def _distribution(decision: Decision) -> Any:
+    from optuna import distributions
+
+    domain = decision.domain
+    if isinstance(domain, Choice):
+        return distributions.CategoricalDistribution(domain.options)
+    if isinstance(domain, Int):
+        high = domain.high - (domain.high - domain.low) % domain.step
+        return distributions.IntDistribution(domain.low, high, domain.log, domain.step)
+    return (
+        distributions.FloatDistribution(domain.low, domain.high, domain.log)
+        if isinstance(domain, Float)
+        else None
+    )
+
+
+@dataclass
+class _Family:
+    space: Space
+    seed: int
+    best: float = math.inf
+    spent: float = 0.0
+    told: int = 0
+    running: int = 0
+    wasted: int = 0
+    """Proposals in a row that were repeats or could not be run."""
+    history: dict[str, tuple[float, Proposal]] = field(default_factory=dict)
+    study: Any = None
+
+    def propose(self) -> Proposal:
+        import optuna
+
+        if self.study is None or len(self.study.get_trials(deepcopy=False)) > 2 * _LONGEST_HISTORY:
+            self._restart()
+        trial = self.study.ask()
+        if self.wasted:
+            # The sampler keeps returning to a known best; a random draw gets past it.
+            trial = optuna.create_study(sampler=optuna.samplers.RandomSampler(self.seed + trial.number)).ask()
+
+        def suggest(decision: Decision) -> Any:
+            domain = decision.domain
+            if isinstance(domain, Choice):
+                return trial.suggest_categorical(decision.name, domain.options)
+            if isinstance(domain, Int):
+                high = _distribution(decision).high
+                return trial.suggest_int(decision.name, domain.low, high, step=domain.step, log=domain.log)
+            if isinstance(domain, Float):
+                return trial.suggest_float(decision.name, domain.low, domain.high, log=domain.log)
+            return None
+
+        return self.space.build(suggest)
+
+    def _restart(self) -> None:
+        import optuna
+
+        optuna.logging.set_verbosity(optuna.logging.ERROR)
+        self.seed += 1000
+        self.study = optuna.create_study(
+            sampler=optuna.samplers.TPESampler(seed=self.seed, n_startup_trials=6)
+        )
+        for loss, proposal in sorted(self.history.values(), key=lambda pair: pair[0])[
+            : _LONGEST_HISTORY // 2
+        ]:
+            self._teach(proposal, loss)
+
+    def _teach(self, proposal: Proposal, loss: float) -> None:
+        import optuna
+
+        distributions = {}
+
+        def recall(decision: Decision) -> Any:
+            if (distribution := _distribution(decision)) is not None:
+                distributions[decision.name] = distribution
+            return proposal.answers[decision.name]
+
+        self.space.build(recall)
+        values = {name: proposal.answers[name] for name in distributions}
+        self.study.add_trial(
+            optuna.trial.create_trial(params=values, distributions=distributions, value=loss)
+        )
+
+    def learn(self, outcome: Outcome) -> None:
+        key = identity(outcome.candidate)
+        self.running = max(0, self.running - 1)
+        self.wasted = self.wasted + 1 if outcome.cost == 0 or key in self.history else 0
+        self.spent += outcome.cost
+        self.told += 1
+        loss = math.inf if outcome.loss is None else outcome.loss
+        self.best = min(self.best, loss)
+        if outcome.proposal.answers and key not in self.history:
+            self.history[key] = (loss, outcome.proposal)
+            if self.study is not None:
+                self._teach(outcome.proposal, loss)
+
+    def claim(self, best: float, typical_cost: float) -> float:
+        """Time spent for the promise shown: the family with the least goes next."""
+        behind = self.best / best - 1 if 0 < best <= self.best < math.inf else 1.0
+        promise = 0.04 + math.exp(-behind / 0.12)
+        each = self.spent / self.told if self.told else typical_cost
+        return (self.spent + (self.running + 0.5) * each + 0.2 * typical_cost * self.wasted**2) / promise
+
+
+class Bayes:
+    def __init__(self, space: Space, seed: int) -> None:
+        self._families = {
+            name: _Family(space.only(name), seed + place) for place, name in enumerate(space.families())
+        }
+        self._portfolio = deque(Proposal(candidate) for candidate in space.portfolio)
+
+    def ask(self) -> Proposal | None:
+        if self._portfolio:
+            proposal = self._portfolio.popleft()
+            self._families[proposal.candidate["model"]].running += 1
+            return proposal
+        families = [family for family in self._families.values() if family.wasted < 40]
+        if not families:
+            return None
+        best = min(family.best for family in families)
+        typical = max(sum(f.spent for f in families), 1e-3) / max(1, sum(f.told for f in families))
+        family = min(families, key=lambda f: (f.told + f.running > 0, f.claim(best, typical)))
+        try:
+            proposal = family.propose()
+        except DeadEnd:
+            family.wasted += 1
+            raise
+        family.running += 1
+        return proposal
+
+    def tell(self, outcome: Outcome) -> None:
+        self._families[outcome.candidate["model"]].learn(outcome)
+
+
+PLUGIN = Driver("bayes", "A portfolio of good candidates, then Optuna's TPE sampler", start=Bayes)
