@@ -11,6 +11,7 @@ from automl.engine.journal import Trial
 
 ROUNDS = 60
 _STEPS = 24
+_WORST_KEPT = 3.0
 
 
 @dataclass
@@ -100,6 +101,10 @@ def choose_blend(
     stack /= unit
     squares = np.einsum("mnk,mnk->mn", stack, stack)
     squares[~(squares.sum(axis=1) < 1e25)] = 1e25
+    if data.classes is None:
+        # A model that fails wildly on one odd spectrum would win every round that leaves that spectrum out.
+        totals = squares.sum(axis=1)
+        squares[totals > _WORST_KEPT * totals.min()] = 1e25
     stack[squares[:, 0] >= 1e25] = 0
     flat = stack.reshape(len(stack), -1)
     ends = np.cumsum([len(trial.settings) for trial in trials])

@@ -24,7 +24,7 @@ class Dispatcher:
     ) -> None:  # fmt: skip
         self._proposals, self._events, self._local, self.ray = proposals, events, local, ray
         self._workers, self._timed, self._say = workers, timed, say
-        self._slots: dict[Executor, int] = {local: workers if head_start or not ray else 0}
+        self._slots: dict[Executor, int] = {local: max(1, workers - 1) * head_start if ray else workers}
         self._running: dict[int, tuple[Executor, list[Job]]] = {}
         self._again: deque[tuple[Job, float]] = deque()
         self._started: dict[int, float] = {}

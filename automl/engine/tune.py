@@ -3,6 +3,7 @@
 import math
 import os
 import queue
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -17,17 +18,31 @@ from automl.engine.trainable import BatchTrainable, unpack
 from automl.engine.trial import Job, Result
 
 
-class Proposals(Searcher):
+class Linked:
+    """Holds the line to the search. Tune pickles its parts, but the journal is our record, so they save nothing."""
+
+    def __init__(self, parent: Parent) -> None:
+        super().__init__()
+        self._parent = parent
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {}
+
+    def save(self, checkpoint_path: str) -> None:
+        pass
+
+
+class Proposals(Linked, Searcher):
     """Hands Tune whatever the search's driver has proposed."""
 
-    def __init__(self) -> None:
-        super().__init__()
+    def __init__(self, parent: Parent) -> None:
+        super().__init__(parent)
         self.batches: dict[str, list[Job]] = {}
 
     def suggest(self, trial_id: str) -> dict[str, Any] | None:
         try:
             # With no trial alive, Tune would sleep for a second after an empty answer.
-            batch = PARENT.inbox.get(block=not self.batches)
+            batch = self._parent.inbox.get(block=not self.batches)
         except queue.Empty:
             return None
         self.batches[trial_id] = batch
@@ -35,24 +50,22 @@ class Proposals(Searcher):
 
     def on_trial_complete(self, trial_id: str, result: Any = None, error: bool = False) -> None:
         if batch := self.batches.pop(trial_id, None):
-            PARENT.send(("done", batch[0].number))
-
-    def save(self, checkpoint_path: str) -> None:
-        """The journal is the record of a search, so Tune has nothing to save."""
+            self._parent.send(("done", batch[0].number))
 
 
-class Relay(FIFOScheduler):
+
+class Relay(Linked, FIFOScheduler):
     """Passes on what the workers say, and lets ASHA stop poor networks among those whose losses compare."""
 
-    def __init__(self) -> None:
-        super().__init__()
+    def __init__(self, parent: Parent) -> None:
+        super().__init__(parent)
         self._leagues: dict[str, AsyncHyperBandScheduler] = {}
         self._curves: dict[str, list[tuple[int, float]]] = {}
 
     def on_trial_result(self, tune_controller: Any, trial: Any, result: dict[str, Any]) -> str:
         for kind, value in unpack(result):
             if kind != "progress":
-                PARENT.send((kind, value))
+                self._parent.send((kind, value))
                 continue
             step, loss, scale = value
             if scale not in self._leagues:
@@ -72,12 +85,12 @@ class Relay(FIFOScheduler):
             poor = league.on_trial_result(tune_controller, trial, {"epoch": step, "loss": loss}) == self.STOP
             if poor and not result["finished"]:
                 number, message = trial.config["batch"][0].number, f"stopped early by ASHA at epoch {step}"
-                PARENT.send(("result", Result(number, "stopped", result["seconds"], message, curve=curve)))
+                self._parent.send(("result", Result(number, "stopped", result["seconds"], message, curve=curve)))
                 return self.STOP
         return self.STOP if result["finished"] else self.CONTINUE
 
 
-def _start_ray(resources: Resources, data_bytes: int) -> None:
+def _start_ray(resources: Resources, data_bytes: int, scratch: Path) -> None:
     common = {"include_dashboard": False, "log_to_driver": False}
     if resources.ray_address:
         ray.init(address=resources.ray_address, **common)
@@ -87,15 +100,16 @@ def _start_ray(resources: Resources, data_bytes: int) -> None:
         num_cpus=resources.workers * resources.threads,
         num_gpus=resources.gpus,
         object_store_memory=200_000_000 + int(1.1 * data_bytes),
-        _temp_dir=str(PARENT.scratch / "r"),
+        _temp_dir=str(scratch / "r"),
         **common,
     )
 
 
 def main() -> None:
-    workload, resources = PARENT.inbox.get()
-    x = np.load(PARENT.scratch / "x.npy", mmap_mode="r")
-    _start_ray(resources, x.nbytes)
+    parent = Parent()
+    workload, resources = parent.inbox.get()
+    x = np.load(parent.scratch / "x.npy", mmap_mode="r")
+    _start_ray(resources, x.nbytes, parent.scratch)
     cluster = ray.cluster_resources()
     workers = max(1, int(cluster.get("CPU", 1))) if resources.all_cluster_cpus else resources.workers
     cpus = max(1, int(cluster.get("CPU", 1)) // workers) if not resources.ray_address else 1
@@ -109,19 +123,19 @@ def main() -> None:
     )
     del x
     os.environ["TUNE_MAX_PENDING_TRIALS_PG"] = str(workers + 2)
-    PARENT.send(("ready", workers))
+    parent.send(("ready", workers))
     tune.Tuner(
         trainable,
         tune_config=tune.TuneConfig(
-            search_alg=Proposals(),
-            scheduler=Relay(),
+            search_alg=Proposals(parent),
+            scheduler=Relay(parent),
             num_samples=-1,
             reuse_actors=True,
             trial_dirname_creator=lambda trial: trial.trial_id,
         ),
         run_config=tune.RunConfig(
             name="search",
-            storage_path=str(PARENT.scratch / "tune"),
+            storage_path=str(parent.scratch / "tune"),
             verbose=0,
             checkpoint_config=tune.CheckpointConfig(checkpoint_at_end=False),
         ),
@@ -129,5 +143,4 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    PARENT = Parent()
     main()

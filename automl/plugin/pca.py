@@ -1,5 +1,7 @@
 """The principal components of a fold: one decomposition that most models start from."""
 
+import copy
+
 import numpy as np
 
 from automl.data.table import LARGE

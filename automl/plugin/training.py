@@ -81,7 +81,7 @@ class Training:
         return hashlib.blake2b(self.rows.tobytes(), digest_size=16).digest()
 
     def pca(self) -> Pca:
-        return self.view.shared(("pca", self.rows_key), lambda: Pca(self.view, self.rows))
+        return Pca.shared(self.view, self.rows, self.rows_key)
 
     def targets(self) -> list["Training"]:
         """A training for each target that is modelled by itself."""

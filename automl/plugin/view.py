@@ -22,7 +22,7 @@ def _size(value: Any) -> int:
 class Cache:
     """Forgets the least recently used values beyond a number of bytes."""
 
-    def __init__(self, limit: int = 500_000_000) -> None:
+    def __init__(self, limit: int = 300_000_000) -> None:
         self._room = limit
         self._values: OrderedDict[Hashable, Any] = OrderedDict()
 
