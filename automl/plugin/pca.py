@@ -41,11 +41,20 @@ class Pca:
 
     @property
     def nbytes(self) -> int:
-        return (
-            self._vectors.nbytes
-            + self._view.nbytes // 4
-            + (0 if self._scores is None else self._scores.nbytes)
-        )
+        return self._vectors.nbytes + (0 if self._scores is None else self._scores.nbytes)
+
+    @classmethod
+    def shared(cls, view: View, rows: np.ndarray, key: bytes) -> "Pca":
+        """From the view's cache, which holds it without the view, so that it keeps no spectra alive."""
+
+        def detached() -> Pca:
+            pca = cls(view, rows)
+            del pca._view
+            return pca
+
+        pca = copy.copy(view.shared(("pca", key), detached))
+        pca._view = view
+        return pca
 
     def directions(self, mix: np.ndarray) -> np.ndarray:
         """The mixed components on the channels."""
