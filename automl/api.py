@@ -59,7 +59,7 @@ def read(
         )
     if reference is None:
         return table
-    values = read_table(reference, replace(options, spectra_in="plain")) if beside else from_frame(reference)
+    values = read_table(reference, replace(options, spectra_in="plain")) if beside else from_frame(reference, plain=True)
     return join(table, replace(values, name=values.name or "the reference"), id)
 
 

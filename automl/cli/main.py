@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from automl.cli import plugins, search, use
+from automl.cli import maintain, plugins, search, use
 from automl.errors import UserError
 
 app = typer.Typer(
@@ -14,7 +14,7 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for command in (search.search, search.inspect, use.predict, use.evaluate):
+for command in (search.search, search.inspect, use.predict, use.evaluate, maintain.refit, maintain.transfer, maintain.export, maintain.ui):
     app.command()(command)
 app.add_typer(plugins.app, name="plugins")
 

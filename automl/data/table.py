@@ -105,10 +105,10 @@ def name_columns(headings: Sequence[str], columns: Sequence[list[str]]) -> dict[
     return named
 
 
-def from_frame(frame: Any) -> Table:
+def from_frame(frame: Any, plain: bool = False) -> Table:
     """A pandas data frame, row by row as it stands: its index plays no part."""
     headings = [str(heading).strip() for heading in frame.columns]
-    channels = spectrum_columns(headings)
+    channels = {} if plain else spectrum_columns(headings)
     others = [position for position in range(len(headings)) if position not in channels]
     cells = [frame.iloc[:, position].astype(object) for position in others]
     text = [[to_text(value) for value in column.where(column.notna(), None)] for column in cells]

@@ -24,6 +24,10 @@ class Blend:
     errors: np.ndarray
     """For each of `rows`, from blends that were chosen without its group."""
 
+    def apparent_errors(self, known: np.ndarray, columns: list[int]) -> np.ndarray:
+        """The members' own held-out errors, blended: flattered by having been chosen on these rows."""
+        return np.sum([weight * trial.errors[setting][known][:, columns] for trial, setting, weight in self.shares if trial.errors is not None], axis=0)
+
 
 def _resamples(groups: np.ndarray, samples: np.ndarray, rounds: int, seed: int) -> np.ndarray:
     """How often each round draws each row. Few groups are left out in turn, and the rest drawn by sample."""

@@ -37,7 +37,7 @@ def _messages(stream: IO[bytes]) -> Iterator[Any]:
             yield pickle.load(stream)
 
 
-def _kill_descendants(pid: int, including: bool) -> None:
+def kill_descendants(pid: int, including: bool) -> None:
     with contextlib.suppress(psutil.Error):
         root = psutil.Process(pid)
         found = [root] * including + root.children(recursive=True)
@@ -88,7 +88,7 @@ class Child:
 
     def kill(self) -> None:
         if self._process.poll() is None:
-            _kill_descendants(self._process.pid, including=True)
+            kill_descendants(self._process.pid, including=True)
         if hasattr(os, "killpg"):
             # Whatever it had started and lost track of is still in its process group.
             with contextlib.suppress(OSError):
@@ -132,6 +132,6 @@ class Parent:
             last = threading.Thread(target=self._farewell, daemon=True)
             last.start()
             last.join(2)
-        _kill_descendants(os.getpid(), including=False)
+        kill_descendants(os.getpid(), including=False)
         shutil.rmtree(self.scratch, ignore_errors=True)
         os._exit(0)

@@ -49,12 +49,12 @@ class Inline:
     name = "inline"
 
     def __init__(self, x: np.ndarray, workload: Workload, resources: Resources, events: Events) -> None:
-        self._evaluator = Evaluator(x, workload, "auto" if resources.use_gpu else "cpu", own_process=False)
+        self.evaluator = Evaluator(x, workload, "auto" if resources.use_gpu else "cpu", own_process=False)
         self._events = events
 
     def submit(self, batch: list[Job]) -> None:
         for job in batch:
-            self._events.put(("result", self._evaluator.run(job)))
+            self._events.put(("result", self.evaluator.run(job)))
         self._events.put(("done", batch))
 
     def clear(self) -> None:

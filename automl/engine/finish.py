@@ -142,6 +142,12 @@ def estimates(data: Dataset, blends: Sequence[Blend]) -> dict[str, dict[str, flo
     }
 
 
+def optimism(data: Dataset, rows: np.ndarray, blends: Sequence[Blend]) -> list[float]:
+    """Per target, the honest error as a multiple of the one that the chosen blend shows."""
+    apparent = [b.apparent_errors(~np.isnan(data.y[rows, t]), data.columns_of(t)) for t, b in enumerate(blends)]
+    return [float(np.clip(np.linalg.norm(b.errors) / (np.linalg.norm(own) + 1e-30), 1, 3)) for b, own in zip(blends, apparent, strict=True)]
+
+
 def limits(
     data: Dataset, workload: Workload, blends: Sequence[Blend]
 ) -> tuple[np.ndarray | None, dict[str, Any]]:

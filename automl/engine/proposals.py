@@ -44,7 +44,7 @@ class Proposals:
         most: int | None,
     ) -> None:
         self._driver, self._space, self._journal, self._budget = driver, space, journal, budget
-        self._data, self._y, self._most = data, data.y[rows], most or math.inf
+        self._data, self._rows, self._most = data, rows, most or math.inf
         self.open: dict[int, _Open] = {}
         self.baseline: Trial | None = None
         self.on_trial: Callable[[Trial, dict[str, Any]], None] = lambda trial, metrics: None
@@ -160,23 +160,27 @@ class Proposals:
         }
         line |= {name: value for name in ("message", "curve", "worker") if (value := getattr(result, name))}
         if result.errors is not None:
-            line |= self._scores(result.errors.astype(float), result.settings)
+            line |= score(result, self._data, self._rows, self.baseline)
         return Trial(line, result.settings, result.errors)
 
-    def _scores(self, errors: np.ndarray, settings: list[dict[str, Any]]) -> dict[str, Any]:
-        targets, y = self._data.targets, self._y
-        if self._data.classes is not None:
-            best = int((errors**2).sum(axis=(1, 2)).argmin())
-            wrong, loss = float(losses(errors[best], y, True).mean()), log_loss(errors[best], y)
-            scores = {targets[0]: {"accuracy": 1 - wrong, "log_loss": loss, "setting": settings[best]}}
-            return {"loss": loss, "deviation": wrong, "scores": scores}
-        scores, deviations = {}, []
-        for column, name in enumerate(targets):
-            own = errors[:, ~np.isnan(y[:, column]), column]
-            rmse = np.sqrt((own**2).mean(axis=1))
-            best = int(np.nanargmin(rmse))
-            scores[name] = {"rmse": float(rmse[best]), "setting": settings[best]}
-            deviations.append(np.abs(own[best]).mean())
-        reference = self.baseline.line["scores"] if self.baseline else scores
-        ratios = [(scores[name]["rmse"] + 1e-30) / (reference[name]["rmse"] + 1e-30) for name in targets]  # type: ignore[operator]
-        return {"loss": float(np.mean(ratios)), "deviation": float(np.mean(deviations)), "scores": scores}
+
+def score(result: Result, data: Dataset, rows: np.ndarray, baseline: Trial | None = None) -> dict[str, Any]:
+    """A finished trial's loss and deviation, and each target's best setting with its figures."""
+    assert result.errors is not None
+    errors, y = result.errors.astype(float), data.y[rows]
+    if data.classes is not None:
+        best = int((errors**2).sum(axis=(1, 2)).argmin())
+        wrong, loss = float(losses(errors[best], y, True).mean()), log_loss(errors[best], y)
+        figures = {"accuracy": 1 - wrong, "log_loss": loss, "setting": result.settings[best]}
+        return {"loss": loss, "deviation": wrong, "scores": {data.targets[0]: figures}}
+    scores: dict[str, Any] = {}
+    deviations = []
+    for column, name in enumerate(data.targets):
+        own = errors[:, ~np.isnan(y[:, column]), column]
+        rmse = np.sqrt((own**2).mean(axis=1))
+        best = int(np.nanargmin(rmse))
+        scores[name] = {"rmse": float(rmse[best]), "setting": result.settings[best]}
+        deviations.append(np.abs(own[best]).mean())
+    reference = baseline.line["scores"] if baseline else scores
+    ratios = [(scores[name]["rmse"] + 1e-30) / (reference[name]["rmse"] + 1e-30) for name in scores]
+    return {"loss": float(np.mean(ratios)), "deviation": float(np.mean(deviations)), "scores": scores}

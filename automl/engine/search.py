@@ -296,6 +296,7 @@ class Search:
             "baseline": finish.estimates(data, plain),
         }
         model = finish.calibration(data, refits.members(), half_widths, domain, summary)
+        model.recipe["optimism"] = finish.optimism(data, self.folds.rows, blends)
         views = {
             kind: (trial, refit.result.description)
             for kind, (trial, refit) in shown.items()

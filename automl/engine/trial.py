@@ -13,7 +13,7 @@ import numpy as np
 from automl.data.dataset import Dataset
 from automl.data.folds import Folds
 from automl.data.layout import Layout
-from automl.engine.describe import describe_fit
+from automl.engine.describe import describe_fit, linear_slot
 from automl.errors import Stopped
 from automl.model.archive import as_saved
 from automl.plugin.registry import registry
@@ -133,7 +133,7 @@ class Evaluator:
             if not result.curve or step > result.curve[-1][0]:
                 result.curve.append((step, loss))
                 if on_progress:
-                    on_progress(step, loss, scale)
+                    on_progress(step, loss, f"{job.candidate['model']}/{scale}")
 
         aim = start + max(min(job.allowance, job.latest - time.time()), 0.3 * job.allowance)
         self._run = Run(self._device, start + job.limit, aim, progress)
@@ -161,7 +161,7 @@ class Evaluator:
                     f"the {key[0]} plugin '{key[1]}' is missing on this worker: install {self._work.packages[key]} there"
                 )
 
-    def _validate(self, job: Job, result: Result) -> None:
+    def _validate(self, job: Job, result: Result, keep_all: bool = False) -> None:
         work, rows = self._work, self._work.folds.rows
         found: dict[str, tuple[dict[str, Any], np.ndarray]] = {}
         patterns, aim = work.patterns(), self._run.aim
@@ -182,7 +182,7 @@ class Evaluator:
             path = replace(path, settings=[path.settings[i] for i in finite], outputs=path.outputs[finite])
             path = calibrate(path, y) if work.classes else path
             errors = path.outputs - y
-            for kept in _best_settings(errors, work.classes):
+            for kept in range(len(errors)) if keep_all else _best_settings(errors, work.classes):
                 blank = np.full((len(rows), work.y.shape[1]), np.nan, dtype=np.float32)
                 _, stored = found.setdefault(identity(path.settings[kept]), (path.settings[kept], blank))
                 stored[np.ix_(known[rows], columns)] = errors[kept]
@@ -197,7 +197,12 @@ class Evaluator:
             raise FloatingPointError("the predictions hold NaN or infinity")
         result.fitted = as_saved(fitted)
         if job.describe:
-            result.description = describe_fit(job.candidate, fitted, data)
+            result.description = describe_fit(fitted, data)
+            if found := linear_slot(job.candidate):
+                base = Result(0, "ok")
+                self._validate(Job(0, found[1]), base, keep_all=True)
+                about = {"base_slot": found[0], "base": job.candidate[found[0]]}
+                result.description |= about | {"base_settings": base.settings, "base_errors": base.errors}
 
 
 def _best_settings(errors: np.ndarray, classes: bool) -> np.ndarray:

@@ -57,8 +57,10 @@ class Proposals(Linked, Searcher):
 class Relay(Linked, FIFOScheduler):
     """Passes on what the workers say, and lets ASHA stop poor networks among those whose losses compare."""
 
-    def __init__(self, parent: Parent) -> None:
+    def __init__(self, parent: Parent, rows: int) -> None:
         super().__init__(parent)
+        # No network is judged before it has seen some thousands of rows.
+        self._grace = max(3, 10_000 // rows)
         self._leagues: dict[str, AsyncHyperBandScheduler] = {}
         self._curves: dict[str, list[tuple[int, float]]] = {}
 
@@ -73,8 +75,7 @@ class Relay(Linked, FIFOScheduler):
                     "epoch",
                     "loss",
                     "min",
-                    max_t=10**6,
-                    grace_period=4,
+                    max_t=2 * self._grace + 1, grace_period=self._grace,
                     reduction_factor=2,
                     stop_last_trials=False,
                 )
@@ -128,7 +129,7 @@ def main() -> None:
         trainable,
         tune_config=tune.TuneConfig(
             search_alg=Proposals(parent),
-            scheduler=Relay(parent),
+            scheduler=Relay(parent, len(workload.y)),
             num_samples=-1,
             reuse_actors=True,
             trial_dirname_creator=lambda trial: trial.trial_id,

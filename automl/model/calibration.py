@@ -15,6 +15,7 @@ from automl.data.table import Table, from_array, from_frame
 from automl.errors import UserError
 from automl.model import archive, domain
 from automl.model.predictions import prediction_columns
+from automl.model.standardise import standardise
 from automl.plugin.classes import softmax
 from automl.plugin.files import read_table
 from automl.plugin.preprocess import apply_step
@@ -123,7 +124,7 @@ class Calibration:
     def standardised(self, x: np.ndarray) -> np.ndarray:
         """Spectra as the instrument of the calibration would have measured them."""
         for transfer in self.transfers:
-            x = apply_transfer(transfer, x)
+            x = standardise(transfer, x)
         return x
 
     @cached_property
@@ -147,7 +148,7 @@ class Calibration:
 
     def reasons(self, x: np.ndarray, outputs: np.ndarray) -> list[str]:
         """Why each row is outside the domain, or an empty string."""
-        return domain.reasons(self.domain, self.standardised(x), outputs, self.targets)
+        return domain.reasons(self.domain, x, outputs, self.targets)
 
     def save(self, path: str | Path) -> None:
         content = {item.name: getattr(self, item.name) for item in fields(self)}
@@ -183,23 +184,6 @@ class Calibration:
             **content
             | {"inputs": inputs, "members": members, "summary": json.loads(content["summary"]["json"])}
         )
-
-
-def apply_transfer(transfer: State, x: np.ndarray) -> np.ndarray:
-    """An offset, then a correction from each channel's window (piecewise) or from a few directions (direct)."""
-    if "offset" not in transfer:
-        return x
-    centred = x - transfer["centre"]
-    corrected = x + transfer["offset"]
-    if "window" in transfer:
-        half = transfer["window"].shape[1] // 2
-        windows = np.lib.stride_tricks.sliding_window_view(
-            np.pad(centred, ((0, 0), (half, half)), "edge"), 2 * half + 1, axis=1
-        )
-        corrected += np.einsum("rcw,cw->rc", windows, transfer["window"])
-    if "into" in transfer:
-        corrected += centred @ transfer["into"] @ transfer["out"]
-    return corrected
 
 
 def spectrum_digests(x: np.ndarray) -> np.ndarray:

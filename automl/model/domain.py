@@ -85,3 +85,14 @@ def reasons(domain: State, x: np.ndarray, outputs: np.ndarray, targets: list[str
     for row in np.flatnonzero(np.any(list(flags.values()), axis=0)):
         found[row] = "; ".join(reason for reason, raised in flags.items() if raised[row])
     return found
+
+
+def move_domain(domain: State, new: np.ndarray, old: np.ndarray | None) -> State:
+    """The domain on another instrument: shifted to its spectra, with limits wide enough for what still differs."""
+    new = new / domain["scale"]
+    shift = new.mean(axis=0) - (domain["mean"] if old is None else old.mean(axis=0) / domain["scale"])
+    moved = domain | {"mean": domain["mean"] + shift}
+    inside, residuals = _split(moved, new)
+    moved["noise"] = np.maximum(domain["noise"], np.sqrt((residuals**2).mean(axis=0)))
+    widest = _distances(inside, residuals, moved["noise"]).max(axis=0)
+    return moved | {"limits": np.maximum(domain["limits"], _MARGINS * widest)}

@@ -91,11 +91,11 @@ def fit_slots(candidate: Candidate, trainings: Sequence[Training]) -> list[State
     return [
         {
             "model": candidate["model"],
-            "steps": steps,
+            "axis": data.layout.axis, "steps": steps,
             "state": state,
             "temperature": candidate.get("temperature", 1.0),
         }
-        for (_, steps), state in zip(prepared, states, strict=True)
+        for (data, steps), state in zip(prepared, states, strict=True)
     ]
 
 

@@ -26,8 +26,6 @@ class Run:
     aim: float = math.inf
     """When a model that can pace itself should be done."""
     on_progress: Callable[[int, float, str], None] | None = None
-    economy: int = 0
-    """How often the trial has run out of memory."""
 
     def check(self) -> None:
         if time.monotonic() > self.deadline:
@@ -106,15 +104,9 @@ class Training:
 
         Large data gets only some of the folds, unless `complete`.
         """
-        enough_groups = len(np.unique(self.groups)) >= min(count, 3) and count <= 5
-        nested = len(np.unique(np.column_stack([self.samples, self.groups]), axis=0)) == len(
-            np.unique(self.samples)
-        )
-        units = (
-            self.groups
-            if nested and (enough_groups or len(np.unique(self.groups)) >= count)
-            else self.samples
-        )
+        pairs = self.samples * (self.groups.max() + 1) + self.groups
+        nested = len(np.unique(pairs)) == len(np.unique(self.samples))
+        units = self.groups if nested and len(np.unique(self.groups)) >= 3 else self.samples
         if len(np.unique(units)) < 2:
             units = self.rows
         splits = split_groups(units, count, self.seed, self.y.argmax(axis=1) if self.classes else None)

@@ -34,9 +34,7 @@ Catalogue = Mapping[str, Mapping[str, Any]]
 """Plugin records by name, under "model", "transform" and "block"."""
 
 _KEYS = (
-    "extends",
-    "summary",
-    "models",
+    "extends", "summary", "only", "models",
     "transforms",
     "blocks",
     "baseline",
@@ -77,6 +75,9 @@ def load_preset(source: str | Path, catalogue: Catalogue, problem: Problem) -> P
             raise UserError("It needs 'models' or 'extends'.")
         searched = _Compiler(catalogue, settings, search=True)
         root = searched.pick(settings["models"], "model", "models")
+        if "only" in settings:
+            kept = [choose(name, list(root.options), "model at only:") for name in _of_type(settings["only"], list, "only")]
+            root = Pick(root.key, {name: root.options[name] for name in kept})
         listed = _Compiler(catalogue, settings, search=False)
         portfolio = {
             identity(candidate): candidate
@@ -113,9 +114,11 @@ def _read(source: str, children: tuple[str, ...]) -> dict[str, Any]:
         return own
     parent = str(own["extends"])
     inherited = _read(str(path.parent / parent) if Path(parent).suffix else parent, (*children, source))
-    if own.keys() & {"models", "transforms", "blocks"} and is_file:
-        # The parent's fixed candidates would ignore what the user has just narrowed.
+    if own.keys() & {"models", "transforms", "blocks"}:
+        # The parent's fixed candidates would ignore what has just been narrowed.
         inherited.pop("portfolio", None)
+    if "models" in own:
+        inherited.pop("only", None)
     return inherited | own
 
 
@@ -135,7 +138,7 @@ class _Compiler:
     search: bool
 
     def expand(self, entry: Any, problem: Problem, path: str) -> list[Candidate]:
-        keys = ("models", "views", "min_rows", "max_rows", "task")
+        keys = ("models", "views", "min_rows", "max_rows", "task", "form")
         entry = {
             choose(key, keys, f"key at {path}:"): value for key, value in _of_type(entry, dict, path).items()
         }
@@ -146,7 +149,7 @@ class _Compiler:
             for model in models if isinstance(models, list) else [models]:
                 found += Space(self.pick(model, "model", f"{path}.models", view), problem).grid()
         wanted = entry.get("min_rows", 0) <= problem.rows <= entry.get("max_rows", math.inf)
-        return found if wanted and entry.get("task", task) == task else []
+        return found if wanted and entry.get("task", task) == task and entry.get("form", problem.form) == problem.form else []
 
     def pick(self, spec: Any, kind: str, path: str, view: Any = None, slot: Slot | None = None) -> Pick:
         records = dict(self.catalogue[kind])

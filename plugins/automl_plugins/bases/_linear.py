@@ -63,7 +63,7 @@ def predict(state: State, x: np.ndarray) -> np.ndarray:
 
 
 def explain(state: State, x: np.ndarray) -> dict[str, Any]:
-    return {"linear": predict(state, x), "importance": np.linalg.norm(state["coefficients"], axis=1)}
+    return {"method": "coefficients", "importance": np.linalg.norm(state["coefficients"], axis=1)}
 
 
 def decomposition_cost(problem: Problem, **_: Any) -> float:

@@ -30,10 +30,10 @@ def explain(state: State, x: np.ndarray) -> dict[str, Any]:
     share = explained / max(explained.sum(), 1e-300)
     loadings = state["loadings"] / np.maximum(np.linalg.norm(state["loadings"], axis=0), 1e-300)
     return {
-        "linear": _linear.predict(state, x),
         "scores": (x - state["mean"]) @ state["rotations"] * np.linalg.norm(state["loadings"], axis=0),
         "loadings": loadings,
         "explained": explained,
+        "method": "PLS loadings",
         "coefficients": np.cumsum(state["rotations"] * state["y_loadings"][:, 0], axis=1),
         "vip": np.sqrt(len(loadings) * state["weights"] ** 2 @ share),
         "importance": np.sqrt(loadings**2 @ share),

@@ -1,0 +1,149 @@
+"""The commands that make a model from a model, and the MLflow UI."""
+
+import os
+import sys
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from automl.cli import options as o
+from automl.cli.use import check_output
+from automl.errors import UserError, choose
+
+NewModel = Annotated[Path, Option("--out", metavar="MODEL", help="The new model file.")]
+
+
+def _check_new(out: Path) -> None:
+    if out.exists():
+        raise UserError(f"{out} exists already, and is not replaced. Give another --out.")
+    check_output(out)
+
+
+def refit(
+    model: o.Model,
+    data: Annotated[list[str], Option(metavar="FILE...", help="The old samples and the new: a model holds no table of its samples.")],
+    out: NewModel,
+    more_data: Annotated[list[str] | None, Argument(hidden=True)] = None,
+    reference: o.Reference = None,
+    zeros: o.Zeros = None,
+    exclude: o.Exclude = None,
+    decimal: o.Decimal = None,
+    spectra_in: o.SpectraIn = None,
+    plugin: o.Plugins = None,
+) -> None:
+    """Fit a model's recipe to old and new samples, and renew its intervals and domain."""
+    from automl import api
+    from automl.cli.console import print_estimate, print_evaluation, say
+    from automl.engine import refit as refitting
+
+    _check_new(out)
+    old = api.load(model, plugin or ())
+    tables = [api.read(file, reference, decimal=decimal, spectra_in=spectra_in) for file in [*data, *(more_data or ())]]
+    new = refitting.refit(old, tables, zeros, exclude or ())
+    new.save(out)
+    about = new.summary["refit"]
+    say(f"Fitted to {new.summary['rows']} rows, {about['old_rows']} of them old.")
+    if about["old_rows_absent"]:
+        say(f"{about['old_rows_absent']} of the old model's spectra are not in these files. To keep them, add their file to --data.")
+    for note in new.summary["notes"] + new.summary["findings"]:
+        say(note)
+    if about["before"]:
+        print_evaluation(about["before"], "The old model on the new samples")
+    print_estimate(new.summary)
+    say(f"\nWrote {new.name} to {out}.")
+
+
+def transfer(
+    model: o.Model,
+    data: Annotated[str, Option(metavar="NEW", help="Samples measured on the new instrument.")],
+    out: NewModel,
+    paired: Annotated[str | None, Option(metavar="OLD", help="The same samples on the model's own instrument.")] = None,
+    reference: o.Reference = None,
+    resample: o.Resample = False,
+    decimal: o.Decimal = None,
+    spectra_in: o.SpectraIn = None,
+    plugin: o.Plugins = None,
+) -> None:
+    """Adapt a model to a second instrument."""
+    from automl import api
+    from automl.cli.console import print_estimate, say
+    from automl.model import transfer as transferring
+
+    _check_new(out)
+    first = api.load(model, plugin or ())
+    new = api.read(data, reference, decimal=decimal, spectra_in=spectra_in)
+    old = api.read(paired, decimal=decimal, spectra_in=spectra_in) if paired else None
+    second = transferring.transfer(first, new, old, resample)
+    second.save(out)
+    about = second.summary["transfer"]
+    for note in [*new.notes, *about["notes"], f"Chosen by cross-validation on {about['samples']} samples: {about['method']}."]:
+        say(note)
+    print_estimate(second.summary)
+    say(f"\nWrote {second.name} to {out}.")
+
+
+def export(
+    model: o.Model,
+    format: Annotated[str, Option(metavar="coefficients|mlflow", help="A table on the raw axis, or an MLflow model.")],
+    out: Annotated[Path, Option(metavar="PATH", help="A CSV file, or a new folder for MLflow.")],
+    plugin: o.Plugins = None,
+) -> None:
+    """Export a model for other software."""
+    from automl import api
+    from automl.model.export import coefficient_table
+    from automl.model.predictions import write_csv
+
+    calibration = api.load(model, plugin or ())
+    if choose(format, ("coefficients", "mlflow"), "format") == "mlflow":
+        from automl.pyfunc import save_pyfunc
+
+        _check_new(out)
+        save_pyfunc(calibration, out)
+        print(f"Wrote {out}. Serve it with: mlflow models serve --env-manager local -m {out}")
+        return
+    check_output(out, model)
+    table, curved = coefficient_table(calibration)
+    write_csv(out, table)
+    print(f"Wrote {out}." + (f" Not linear in the spectrum, so left out: {', '.join(curved)}." if curved else ""))
+
+
+def ui(
+    port: Annotated[int, Option(help="On 127.0.0.1.")] = 5000,
+    browser: Annotated[bool, Option(help="Open a browser.")] = True,
+) -> None:
+    """Open the MLflow UI on the store that searches in this folder use."""
+    import socket
+    import subprocess
+    import time
+    import webbrowser
+
+    from automl.engine.child import kill_descendants
+    from automl.engine.tracking import QUIET_MLFLOW, tracking_uri
+
+    def listening() -> bool:
+        with socket.socket() as probe:
+            return probe.connect_ex(("127.0.0.1", port)) == 0
+
+    store, address = tracking_uri(), f"http://127.0.0.1:{port}/#/experiments"
+    if store.startswith(("http://", "https://")):
+        print(f"Searches are tracked on a server, which has its own UI: {store}")
+        return
+    if store.startswith("sqlite:///") and not Path(store.removeprefix("sqlite:///")).exists():
+        raise UserError(f"There is no MLflow store at {store}. Run this in the folder where you ran the search.")
+    if listening():
+        raise UserError(f"Port {port} is in use. Give another --port.")
+    command = [sys.executable, "-m", "mlflow", "server", "--backend-store-uri", store, "--host", "127.0.0.1", "--port", str(port), "--workers", "1"]
+    quiet = QUIET_MLFLOW | {"MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false", "MLFLOW_LOGGING_LEVEL": "ERROR"}
+    server = subprocess.Popen([*command, "--uvicorn-opts", "--log-level error"], env=os.environ | quiet)
+    try:
+        while server.poll() is None and not listening():
+            time.sleep(0.2)
+        if server.poll() is not None:
+            raise UserError("The MLflow server did not start.")
+        print(f"MLflow is at {address} (Ctrl-C stops it).", flush=True)
+        if browser:
+            webbrowser.open(address)
+        server.wait()
+    finally:
+        kill_descendants(server.pid, including=True)

@@ -1,0 +1,67 @@
+"""Run several networks of one architecture as a single computation."""
+
+import copy
+import warnings
+from collections.abc import Sequence
+
+import torch
+from torch import nn
+from torch.func import functional_call, stack_module_state, vmap
+
+
+class Stack:
+    """Inputs and outputs have a leading axis of members. Each member has its own weights, rows and batch statistics."""
+
+    def __init__(self, modules: Sequence[nn.Module]) -> None:
+        self._module, self._alone = modules[0], len(modules) == 1
+        if self._alone:
+            weights = dict(self._module.named_parameters())
+            self.tensors = {name: tensor[None] for name, tensor in self._module.state_dict().items()}
+        else:
+            weights, buffers = stack_module_state(list(modules))
+            self._state = {**weights, **buffers}
+            self.tensors = {name: self._state[name].detach() for name in self._module.state_dict()}
+            self._call = vmap(self._one, randomness="different")
+        self.weights = [weight for weight in weights.values() if weight.requires_grad]
+
+    def _one(self, state: dict[str, torch.Tensor], x: torch.Tensor) -> torch.Tensor:
+        return functional_call(self._module, state, (x,), tie_weights=False)
+
+    def train(self, mode: bool) -> None:
+        self._module.train(mode)
+
+    def __call__(self, x: torch.Tensor) -> torch.Tensor:
+        return self._module(x[0])[None] if self._alone else self._call(self._state, x)
+
+
+def can_stack(module: nn.Module, width: int) -> bool:
+    """Whether torch can map every operation of the module over members. Its own recurrent layers fail, for one."""
+    names = {name for name, _ in (*module.named_parameters(), *module.named_buffers())}
+    if not names >= module.state_dict().keys():
+        return False
+    try:
+        with warnings.catch_warnings():
+            warnings.filterwarnings("error", message=".*performance drop.*")
+            stack = Stack([copy.deepcopy(module) for _ in range(2)])
+            stack(torch.randn(2, 3, width, device=stack.weights[0].device)).sum().backward()
+    except Exception:
+        return False
+    return True
+
+
+class Adam:
+    """AdamW as one fused call. torch.optim would first import torch's compiler, which takes seconds."""
+
+    def __init__(self, weights: list[torch.Tensor], decay: float) -> None:
+        self._weights, self._decay = weights, decay
+        self._means, self._squares = ([torch.zeros_like(weight) for weight in weights] for _ in range(2))
+        self._steps = torch.zeros((), device=weights[0].device)
+
+    def step(self, loss: torch.Tensor, rate: float) -> None:
+        gradients = [g.contiguous() for g in torch.autograd.grad(loss, self._weights, materialize_grads=True)]
+        self._steps += 1
+        with torch.no_grad():
+            torch._fused_adamw_(
+                self._weights, gradients, self._means, self._squares, [], [self._steps] * len(gradients),
+                lr=rate, beta1=0.9, beta2=0.99, weight_decay=self._decay, eps=1e-8, amsgrad=False, maximize=False,
+            )  # fmt: skip

@@ -1,0 +1,43 @@
+"""A calibration as an MLflow model. MLflow loads it through this module, so nothing is pickled."""
+
+import os
+import tempfile
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+from automl.engine.tracking import QUIET_MLFLOW
+from automl.model.calibration import Calibration
+from automl.model.export import channel_names
+
+
+class _Served:
+    def __init__(self, model: Calibration) -> None:
+        self._model = model
+
+    def predict(self, frame: Any, params: Any = None) -> Any:
+        return self._model.predict_frame(frame)
+
+
+def _load_pyfunc(path: str) -> _Served:
+    return _Served(Calibration.load(path))
+
+
+def save_pyfunc(model: Calibration, folder: Path) -> None:
+    os.environ.update(QUIET_MLFLOW)
+    import mlflow
+    import pandas as pd
+
+    centre = model.domain["mean"] * model.domain["scale"]
+    row: dict[str, Any] = dict(zip(channel_names(model), centre.tolist(), strict=False))
+    row |= {name: levels[0] if levels else 0.0 for name, levels in model.inputs.features.items()}
+    example = pd.DataFrame([row])
+    with tempfile.TemporaryDirectory() as scratch:
+        model.save(Path(scratch, "model.automl"))
+        mlflow.pyfunc.save_model(
+            str(folder),
+            loader_module=__name__,
+            data_path=str(Path(scratch, "model.automl")),
+            signature=mlflow.models.infer_signature(example, model.predict_frame(example)),
+            pip_requirements=[f"automl-spectra=={version('automl-spectra')}"],
+        )

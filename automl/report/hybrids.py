@@ -1,0 +1,129 @@
+"""The sections that look inside the best linear, residual and cluster models."""
+
+from typing import Any
+
+import numpy as np
+
+from automl.engine.journal import Trial
+from automl.engine.search import Record
+from automl.model import metrics
+from automl.report.charts import Chart, Grid, Section, by_label, chart, confusion, guide, image, line, points
+from automl.report.overview import AXIS, once
+from automl.report.words import score_text
+from automl.space.naming import label
+
+View = dict[str, Any]
+
+
+def sections(record: Record) -> list[Section]:
+    """A view is drawn by what it holds, so a third party's strategy gets the same pictures."""
+    drawers = {"loadings": _linear, "base_errors": _residual, "cluster": _clusters}
+    return [draw(record, *record.views[kind]) for key, draw in drawers.items() for kind in record.views if key in record.views[kind][1]]
+
+
+def _about(record: Record, trial: Trial) -> str:
+    used = any(member.candidate.items() >= trial.candidate.items() for member in record.model.members)
+    name = record.data.targets[0]
+    setting = trial.line["scores"][name]["setting"]
+    shown = f" The pictures are for {name}." if len(record.data.targets) > 1 else ""
+    used = used or any(member.candidate == trial.candidate | setting for member in record.model.members)
+    return f"{label(trial.candidate | setting)}: {score_text(trial.line['scores'])}. It is {'' if used else 'not '}a member of the blend.{shown}"
+
+
+def _plane(scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    return scores[:, 0], scores[:, 1] if scores.shape[1] > 1 else np.zeros(len(scores))
+
+
+def _linear(record: Record, trial: Trial, view: View) -> Section:
+    data, axis, rows = record.data, view["axis"], view["rows"]
+    ids, count = [data.ids[row] for row in rows], view["scores"].shape[1]
+    if data.classes:
+        scores = by_label(*_plane(view["scores"]), data.y[rows].argmax(axis=1), data.classes, ids)
+    else:
+        scores = [points(*_plane(view["scores"]), data.targets[0], ids=ids, shade=data.y[rows, 0])]
+    charts = [chart("Scores", scores, "component 1", "component 2")]
+    counts = sorted({1 + (count - 1) * share // 3 for share in range(4)})
+    of_class = f", class {data.classes[0]}" if data.classes else ""
+    loadings = {f"component {a + 1}": view["loadings"][:, a] for a in range(min(3, count))}
+    coefficients = {f"{a} components": view["coefficients"][:, a - 1] for a in counts}
+    for title, curves in {"Loadings": loadings, f"Coefficients{of_class}": coefficients, "VIP": {"": view["vip"]}}.items():
+        if data.layout.shape:
+            charts += [image(f"{title} {name}", values, data.layout.shape) for name, values in curves.items()]
+            continue
+        traces = [line(axis, values[: len(axis)], name, style) for style, (name, values) in enumerate(curves.items())]
+        limit = [guide(axis[[0, -1]], [1, 1])] if title == "VIP" else []
+        charts.append(chart(title, traces + limit, AXIS, title.partition(",")[0]))
+    return Section("The linear part", _about(record, trial) + " Coefficients apply to the preprocessed spectrum.", charts)
+
+
+def _held_out(record: Record, trial: Trial) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The places that have the first target, its values there, and the trial's errors."""
+    data, columns = record.data, record.data.columns_of(0)
+    places = once(record.rows)
+    places = places[~np.isnan(data.y[record.rows[places], 0])]
+    assert trial.errors is not None
+    best = trial.settings.index(trial.line["scores"][data.targets[0]]["setting"])
+    return places, data.y[record.rows[places]][:, columns], trial.errors[best][places][:, columns]
+
+
+def _error(errors: np.ndarray, y: np.ndarray, classes: bool) -> float:
+    loss = float(metrics.losses(errors, y, classes).mean())
+    return loss if classes else loss**0.5
+
+
+def _residual(record: Record, trial: Trial, view: View) -> Section:
+    data, classes = record.data, record.data.classes
+    places, y, after = _held_out(record, trial)
+    path = view["base_errors"][:, places][:, :, data.columns_of(0)]
+    errors = np.array([_error(each, y, bool(classes)) for each in path])
+    counts = [setting.get("components") for setting in view["base_settings"]]
+    pinned = view["base"].get("components")
+    chosen = counts.index(pinned) if pinned and pinned in counts else int(np.nanargmin(errors))
+    section = Section("Residual shrinking", _about(record, trial))
+    sizes = {"linear part alone": path[chosen], "with the non-linear part": after}
+    curves = [
+        line(np.arange(len(y)), np.sort(np.linalg.norm(own, axis=1) if classes else own[:, 0]), name, style)
+        for style, (name, own) in enumerate(sizes.items())
+    ]
+    section.charts.append(chart("Held-out residuals, sorted", curves, "rank", "residual"))
+    if None not in counts:
+        hybrids = [
+            (part["components"], _error(_held_out(record, other)[2], y, bool(classes)))
+            for other in record.trials
+            if other.errors is not None and other is not trial and other.candidate["model"] == trial.candidate["model"]
+            and isinstance((part := other.candidate[view["base_slot"]]).get("components"), int)
+        ]  # fmt: skip
+        traces = [line(counts, errors, "linear part alone"), points([counts[chosen]], [_error(after, y, bool(classes))], "this hybrid", 1)]
+        traces += [points(*np.array(hybrids).T, "other hybrids", 2)] if hybrids else []
+        section.charts.append(chart("Error against the number of components", traces, "components", "share wrong" if classes else "RMSE"))
+    if classes:
+        section.tables += [confusion(name.capitalize(), classes, y, own) for name, own in sizes.items()]
+    return section
+
+
+def _clusters(record: Record, trial: Trial, view: View) -> Section:
+    data, labels = record.data, view["cluster"]
+    names = [f"cluster {place + 1}" for place in range(len(view["maps"]) or labels.max() + 1)]
+    section = Section("Clusters", _about(record, trial))
+    if "scores" in view:
+        traces = by_label(*_plane(view["scores"]), labels, names, [data.ids[row] for row in view["rows"]])
+        section.charts.append(chart("Clusters in score space", traces, "component 1", "component 2"))
+    places, y, errors = _held_out(record, trial)
+    cluster_of, figures = view["cluster_of_row"], []
+    for place, name in enumerate(names):
+        held = cluster_of[record.rows[places]] == place
+        error = _error(errors[held], y[held], bool(data.classes)) if held.any() else ""
+        figures.append([name, int((cluster_of == place).sum()), len(np.unique(data.samples[cluster_of == place])), error])
+        if view["maps"] and (found := view["maps"][place]):
+            section.charts.append(_importance(record, name, found, view["rows"][labels == place]))
+    section.tables.append(Grid("Sizes and held-out errors", ["", "rows", "samples", "share wrong" if data.classes else "RMSE"], figures))
+    return section
+
+
+def _importance(record: Record, name: str, found: View, rows: np.ndarray) -> Chart:
+    layout, title = record.data.layout, f"{name.capitalize()}: importance by {found['method']}"
+    if layout.shape:
+        return image(title, found["values"], layout.shape)
+    mean = record.data.x[rows, : len(layout.axis)].mean(axis=0)
+    traces = [line(found["axis"], found["values"], "importance", fill="tozeroy"), guide(layout.axis, mean, "mean spectrum", yaxis="y2")]
+    return chart(title, traces, AXIS, "importance", yaxis2={"overlaying": "y", "side": "right", "showgrid": False, "zeroline": False, "automargin": True})

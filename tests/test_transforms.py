@@ -1,0 +1,67 @@
+import numpy as np
+import pytest
+from chemotools.scatter import ExtendedMultiplicativeScatterCorrection, MultiplicativeScatterCorrection
+from conftest import spectra_of
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.signal import savgol_filter
+
+from automl.plugin import Layout
+from automl.plugin.registry import registry
+
+
+def transform(name, x, axis=None, new=None, **parameters):
+    record = registry().get("transform", name)
+    layout = Layout(np.arange(x.shape[1], dtype=float) if axis is None else axis)
+    parameters = {key: node.default for key, node in record.parameters.items()} | parameters
+    return record.apply(record.fit(x, layout, **parameters) if record.fit else parameters, x if new is None else new)
+
+
+@given(half=st.integers(2, 12), derivative=st.integers(0, 2), degree=st.integers(2, 3))
+def test_savgol_is_scipys(half, derivative, degree):
+    x = np.random.default_rng(half).normal(size=(3, 40))
+    ours = transform("savgol", x, window=2 * half + 1, derivative=derivative, degree=degree)
+    np.testing.assert_allclose(ours, savgol_filter(x, 2 * half + 1, degree, derivative), atol=1e-9)
+
+
+def test_savgol_does_not_reach_across_a_gap():
+    axis = np.append(np.arange(20.0), np.arange(100.0, 120))
+    step = (axis > 50)[None].astype(float)
+    np.testing.assert_allclose(transform("savgol", step, axis, window=7), 0, atol=1e-12)
+
+
+def test_msc_is_chemotools(flour):
+    x = spectra_of(flour).to_numpy()
+    np.testing.assert_allclose(transform("msc", x), MultiplicativeScatterCorrection().fit_transform(x), atol=1e-9)
+
+
+@pytest.mark.parametrize("order", [1, 2, 6])
+def test_emsc_is_chemotools(flour, order):
+    x = spectra_of(flour).to_numpy()
+    theirs = ExtendedMultiplicativeScatterCorrection(order=order).fit_transform(x)
+    np.testing.assert_allclose(transform("emsc", x, order=order), theirs, atol=1e-7)
+
+
+@given(offset=st.floats(-5, 5), scale=st.floats(0.1, 10))
+def test_snv_removes_offset_and_scale(offset, scale):
+    x = np.random.default_rng(0).normal(size=(2, 30))
+    np.testing.assert_allclose(transform("snv", x * scale + offset), transform("snv", x), atol=1e-9)
+
+
+@pytest.mark.parametrize("name", ["snv", "msc", "emsc", "autoscale", "layers", "baseline"])
+def test_flat_spectra_and_dead_channels_stay_finite(name, flour):
+    x = spectra_of(flour).to_numpy().copy()
+    x[:, 7], x[0], x[1] = 0.3, 0.3, 0
+    assert np.abs(transform(name, x)).max() < 1e4
+
+
+def test_detrend_and_baseline_leave_the_peak():
+    axis = np.linspace(0, 1, 300)
+    peak = np.exp(-(((axis - 0.5) / 0.01) ** 2))
+    x = (peak + 3 + 2 * axis**2)[None]
+    assert np.abs(transform("detrend", x, axis) - peak).max() < 0.06
+    assert np.abs(transform("baseline", x, axis) - peak).max() < 0.06
+
+
+def test_cut_takes_axis_values():
+    assert transform("cut", np.arange(10.0)[None], 100 + np.arange(10.0), low=102, high=104).tolist() == [[2, 3, 4]]
