@@ -59,7 +59,9 @@ def read(
         )
     if reference is None:
         return table
-    values = read_table(reference, replace(options, spectra_in="plain")) if beside else from_frame(reference, plain=True)
+    values = (
+        read_table(reference, replace(options, spectra_in="plain")) if beside else from_frame(reference, plain=True)
+    )
     return join(table, replace(values, name=values.name or "the reference"), id)
 
 
@@ -154,18 +156,13 @@ def search(
     folder = None if out is None else Path(out)
     _check_folder(folder, resume)
 
-    table, targets = (
-        read(data, reference, id=id, axis=axis, decimal=decimal, spectra_in=spectra_in),
-        _names(target),
-    )
+    table, targets = (read(data, reference, id=id, axis=axis, decimal=decimal, spectra_in=spectra_in), _names(target))
     if y is not None:
         table, targets = with_columns(table, y, "y")
     if groups is not None:
         table, (group, *_) = with_columns(table, groups, "group")
     table, held = _hold_out(
-        table,
-        test,
-        lambda source: read(source, reference, id=id, axis=axis, decimal=decimal, spectra_in=spectra_in),
+        table, test, lambda source: read(source, reference, id=id, axis=axis, decimal=decimal, spectra_in=spectra_in)
     )
     selection = Selection(
         task, targets, group, id, _names(feature), _names(range), shape, ordered, zeros, _names(exclude)
@@ -174,10 +171,7 @@ def search(
     if held is not None:
         # A fault in the test rows should show now, not after the search.
         dataset.inputs.matrix(held)
-        [
-            held.numbers(held.column(name)) if dataset.classes is None else held.column(name)
-            for name in dataset.targets
-        ]
+        [held.numbers(held.column(name)) if dataset.classes is None else held.column(name) for name in dataset.targets]
     array_axis = None if isinstance(data, str | Path | Table) else _column_axis(data, table, axis)
     del table
     for line in [*registry().problems, *understanding(dataset)]:
@@ -194,12 +188,8 @@ def search(
             model.summary["test"] = evaluate(model, held, zeros=zeros or "real")
         model.summary["seconds"] = round(running.budget.elapsed, 1)
         files = [] if folder is None else _write(folder, record)
-        if running.tracker and (
-            problem := running.tracker.finish(model.summary, files, running.budget.overtime + 0.7)
-        ):
-            listener.say(
-                f"MLflow has only part of this search, or none: {problem}. The run's folder is complete."
-            )
+        if running.tracker and (problem := running.tracker.finish(model.summary, files, running.budget.overtime + 0.7)):
+            listener.say(f"MLflow has only part of this search, or none: {problem}. The run's folder is complete.")
     return model
 
 
@@ -209,9 +199,7 @@ def _column_axis(data: Any, table: Table, axis: Any) -> np.ndarray | None:
         from automl.data.cells import spectrum_columns
 
         return (
-            np.array(list(spectrum_columns([str(name) for name in data.columns]).values()))
-            if len(table.axis)
-            else None
+            np.array(list(spectrum_columns([str(name) for name in data.columns]).values())) if len(table.axis) else None
         )
     return table.axis if axis is None else np.asarray(axis, dtype=float)
 
@@ -233,9 +221,7 @@ def _check_folder(folder: Path | None, resume: bool) -> None:
     if resume and not (folder and (folder / "search.json").exists()):
         raise UserError("--resume needs --out with the folder of an earlier search.")
     if folder and not resume and folder.exists() and (folder.is_file() or any(folder.iterdir())):
-        raise UserError(
-            f"{folder} exists already. Give another --out, or --resume to go on with that search."
-        )
+        raise UserError(f"{folder} exists already. Give another --out, or --resume to go on with that search.")
 
 
 @contextlib.contextmanager

@@ -40,7 +40,9 @@ def records_named(name: str) -> list[Record]:
 def check(plugin: Record | str, sample: str | Path | None = None) -> None:
     for record in records_named(plugin) if isinstance(plugin, str) else [plugin]:
         if all(name != record.name for _, name in registry().entries):
-            function = next(value for value in vars(record).values() if inspect.isfunction(value) or inspect.isclass(value))
+            function = next(
+                value for value in vars(record).values() if inspect.isfunction(value) or inspect.isclass(value)
+            )
             registry().add_file(inspect.getfile(function))
         _require(record.summary, "it has no summary")
         before = np.random.get_state()[1].copy()  # type: ignore[index]  # noqa: NPY002
@@ -65,28 +67,51 @@ def sample_training(classes: bool, outputs: int = 3, form: str = "sequence", see
     """Smooth spectra whose targets depend on them, with some rows held out."""
     rng = np.random.default_rng(seed)
     amounts, axis = rng.normal(size=(_ROWS + _HELD, 4)), np.linspace(0, 1, _CHANNELS)
-    x = 3 + amounts @ np.exp(-(((axis - np.linspace(0.1, 0.9, 4)[:, None]) / 0.12) ** 2)) + rng.normal(0, 0.02, (len(amounts), _CHANNELS))
+    x = (
+        3
+        + amounts @ np.exp(-(((axis - np.linspace(0.1, 0.9, 4)[:, None]) / 0.12) ** 2))
+        + rng.normal(0, 0.02, (len(amounts), _CHANNELS))
+    )
     y = amounts[:_ROWS, :outputs] + 0.4 * amounts[:_ROWS, 3:] ** 2
     x.flags.writeable = False
     layout = Layout(1000 + 10.0 * np.arange(_CHANNELS), form == "sequence", (6, 6) if form == "image" else None)
     rows = np.arange(_ROWS)
-    return Training(View(x, layout), rows, np.eye(outputs)[y.argmax(axis=1)] if classes else y, classes, rows, rows, test=np.arange(_HELD) + _ROWS)
+    return Training(
+        View(x, layout),
+        rows,
+        np.eye(outputs)[y.argmax(axis=1)] if classes else y,
+        classes,
+        rows,
+        rows,
+        test=np.arange(_HELD) + _ROWS,
+    )
 
 
 def _fit(record: Any, data: Training, problem: Problem) -> State:
     defaults = {key: node.default for key, node in record.parameters.items()}
     if record.kind == "transform":
-        steps = settle(default_candidate("pls", transforms=[{"transform": record.name, **defaults}]), problem)["transforms"]
+        steps = settle(default_candidate("pls", transforms=[{"transform": record.name, **defaults}]), problem)[
+            "transforms"
+        ]
         return {"steps": preprocess(data, steps)[1]}
     is_block = record.kind == "block"
-    candidate = default_candidate("network", blocks=[{"block": record.name, **defaults}]) if is_block else default_candidate(record.name)
+    candidate = (
+        default_candidate("network", blocks=[{"block": record.name, **defaults}])
+        if is_block
+        else default_candidate(record.name)
+    )
     candidate = tune_slot(settle(candidate, problem), data)
     fitted = fit_slots(candidate, [data])[0]
     outputs = predict_slot(fitted, data.x_test)
-    _require(outputs.shape == (_HELD, data.y.shape[1]), f"predict gave shape {outputs.shape}, not {(_HELD, data.y.shape[1])}")
+    _require(
+        outputs.shape == (_HELD, data.y.shape[1]), f"predict gave shape {outputs.shape}, not {(_HELD, data.y.shape[1])}"
+    )
     if getattr(record, "sweep", None):
         swept = sweep_slot(candidate, [data]).outputs[0] / fitted["temperature"]
-        _require(np.allclose(swept, outputs, rtol=1e-4, atol=1e-4 * np.abs(outputs).max()), "sweep and fit disagree at one setting")
+        _require(
+            np.allclose(swept, outputs, rtol=1e-4, atol=1e-4 * np.abs(outputs).max()),
+            "sweep and fit disagree at one setting",
+        )
     return fitted
 
 
@@ -107,9 +132,15 @@ def _check_fitted(record: Any) -> None:
             found = _apply(fitted, x)
             _require(np.array_equal(y, data.y) and np.array_equal(x, data.x_test), "it changed its inputs")
             _require(len(found) == _HELD and np.isfinite(found).all(), "its outputs are not a finite row per spectrum")
-            _require(np.allclose(_apply(fitted, x[:1].copy()), found[:1], rtol=1e-6, atol=1e-8), "a row alone gives another result than in a batch")
+            _require(
+                np.allclose(_apply(fitted, x[:1].copy()), found[:1], rtol=1e-6, atol=1e-8),
+                "a row alone gives another result than in a batch",
+            )
             again = _fit(record, replace(data, view=View(data.view.x, data.layout)), problem)
-            _require(np.allclose(_apply(again, x), found, rtol=1e-9, atol=1e-12), "the same seed gave another result: use training.seed")
+            _require(
+                np.allclose(_apply(again, x), found, rtol=1e-9, atol=1e-12),
+                "the same seed gave another result: use training.seed",
+            )
             cases.append({"fitted": fitted, "x": x, "expected": found})
     _require(cases, "it applies to none of the small test sets")
     with tempfile.TemporaryDirectory() as folder:
@@ -119,21 +150,27 @@ def _check_fitted(record: Any) -> None:
         except TypeError as error:
             raise AssertionError(f"its state cannot be saved: {error}") from error
         done = subprocess.run([sys.executable, "-m", __name__, str(path)], capture_output=True, text=True, check=False)
-    _require(done.returncode == 0, f"after saving and loading in a fresh process: {done.stderr.strip().rpartition(chr(10))[2]}")
+    _require(
+        done.returncode == 0,
+        f"after saving and loading in a fresh process: {done.stderr.strip().rpartition(chr(10))[2]}",
+    )
 
 
 def _check_driver(record: Any) -> None:
-    ranges = {"components": Int(1, 30, 5), "share": Float(0, 1, 0.5), "side": Choice(["a", "b"])}
+    ranges: dict[str, Any] = {"components": Int(1, 30, 5), "share": Float(0, 1, 0.5), "side": Choice(["a", "b"])}
     model = registry().get("model", "pls")
     space = Space(Pick("model", {"pls": Option(model, ranges)}), Problem(_ROWS, _CHANNELS))
 
     def run() -> list[Candidate]:
-        driver, asked = record.start(space, 1, **{key: node.default for key, node in record.parameters.items()}), []
+        driver, asked = (record.start(space, 1, **{key: node.default for key, node in record.parameters.items()}), [])
         for _ in range(12):
             if (proposal := driver.ask()) is None:
                 break
             _require(proposal != WAIT, "it waits although nothing is running")
-            _require(isinstance(proposal, Proposal) and proposal.candidate.keys() >= ranges.keys(), "ask gave no Proposal from the space")
+            _require(
+                isinstance(proposal, Proposal) and proposal.candidate.keys() >= ranges.keys(),
+                "ask gave no Proposal from the space",
+            )
             asked.append(copy.deepcopy(proposal.candidate))
             loss = None if len(asked) == 3 else proposal.candidate["share"] + 0.1
             driver.tell(Outcome(proposal, loss, 1.0, loss))
@@ -156,8 +193,14 @@ def _check_reader(record: Any, sample: str | Path | None) -> None:
     _require(rows == 0, "it found rows in an empty file")
     if sample is not None:
         before, tables = Path(sample).read_bytes(), record.read(Path(sample), ReadOptions())
-        _require(tables and all(isinstance(table, Table) and len(table) for table in tables), "read gave no list of tables with rows")
-        _require(all(len(cells) == len(t) for t in tables for cells in t.columns.values()), "a column has another length than the spectra")
+        _require(
+            tables and all(isinstance(table, Table) and len(table) for table in tables),
+            "read gave no list of tables with rows",
+        )
+        _require(
+            all(len(cells) == len(t) for t in tables for cells in t.columns.values()),
+            "a column has another length than the spectra",
+        )
         _require(Path(sample).read_bytes() == before, "it changed the file")
 
 
@@ -166,4 +209,6 @@ if __name__ == "__main__":
     for file_name, source in stored["files"]:
         registry().add_source(file_name, source)
     for case in stored["cases"]:
-        _require(np.allclose(_apply(case["fitted"], case["x"]), case["expected"], rtol=1e-7, atol=1e-9), "the outputs differ")
+        _require(
+            np.allclose(_apply(case["fitted"], case["x"]), case["expected"], rtol=1e-7, atol=1e-9), "the outputs differ"
+        )

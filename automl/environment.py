@@ -52,7 +52,9 @@ class ArchitectureSearch(gymnasium.Env):
         self.observation_space = gymnasium.spaces.MultiDiscrete(_LIMITS)
         self._position = Position()
 
-    def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[np.ndarray, dict[str, Any]]:
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[np.ndarray, dict[str, Any]]:
         super().reset(seed=seed)
         self._position = Position()
         return self._observation(), {"action_mask": self.action_masks()}
@@ -68,7 +70,13 @@ class ArchitectureSearch(gymnasium.Env):
                 info = {"candidate": candidate, "deviation": self.deviations[key]}
         deviation = info.get("deviation")
         ended = self._growth.ends(self._position, deviation)
-        return self._observation(), self._growth.reward(deviation), ended, False, info | {"action_mask": self.action_masks()}
+        return (
+            self._observation(),
+            self._growth.reward(deviation),
+            ended,
+            False,
+            info | {"action_mask": self.action_masks()},
+        )
 
     def action_masks(self) -> np.ndarray:
         return np.array(self._growth.look(self._position).mask, dtype=np.int8)
@@ -80,7 +88,11 @@ class ArchitectureSearch(gymnasium.Env):
     def _observation(self) -> np.ndarray:
         here, blocks = self._growth.look(self._position), self._position.blocks
         decision = 1 + zlib.crc32(here.decision.name.encode()) % (_LIMITS[0] - 1) if here.decision else 0
-        last = (1 + list(here.layers.each.options).index(blocks[-1][0]), blocks[-1][1]) if blocks and here.layers else (0, 0)
+        last = (
+            (1 + list(here.layers.each.options).index(blocks[-1][0]), blocks[-1][1])
+            if blocks and here.layers
+            else (0, 0)
+        )
         return np.minimum([decision, len(blocks), *last], np.array(_LIMITS) - 1)
 
 

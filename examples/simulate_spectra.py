@@ -29,18 +29,13 @@ def simulate(samples=80, scans=2, channels=175, seed=0):
     # Water's bands move with temperature.
     shift = {"moisture": rng.normal(0, 4, (samples, 1))}
     absorbance = sum(
-        percent[name][:, None]
-        / 100
-        * height
-        * np.exp(-0.5 * ((axis - centre - shift.get(name, 0)) / width) ** 2)
+        percent[name][:, None] / 100 * height * np.exp(-0.5 * ((axis - centre - shift.get(name, 0)) / width) ** 2)
         for name, bands in BANDS.items()
         for centre, width, height in bands
     )
     rows = samples * scans
     path = np.repeat(rng.normal(1.6, 0.2, (samples, 1)), scans, axis=0) + rng.normal(0, 0.04, (rows, 1))
-    baseline = rng.normal(0.25, 0.04, (rows, 1)) + rng.normal(0, 0.02, (rows, 1)) * np.linspace(
-        -1, 1, channels
-    )
+    baseline = rng.normal(0.25, 0.04, (rows, 1)) + rng.normal(0, 0.02, (rows, 1)) * np.linspace(-1, 1, channels)
     ideal = np.repeat(absorbance, scans, axis=0) * path + baseline
     # Stray light flattens the high peaks.
     spectra = -np.log10(0.96 * 10**-ideal + 0.04) + rng.normal(0, 3e-4, ideal.shape)

@@ -22,7 +22,9 @@ def command(*words):
 
 def run(*words, code=0, cwd=None, env=None):
     """Run the command as a user would, and return all that it printed."""
-    done = subprocess.run(command(*words), capture_output=True, text=True, cwd=cwd, env=os.environ | (env or {}), timeout=240)
+    done = subprocess.run(
+        command(*words), capture_output=True, text=True, cwd=cwd, env=os.environ | (env or {}), timeout=240
+    )
     assert done.returncode == code, done.stdout + done.stderr
     assert "Traceback" not in done.stderr
     return done.stdout + done.stderr

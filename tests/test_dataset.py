@@ -31,14 +31,25 @@ def test_ids_dates_flags_and_codes_are_no_targets(flour):
         dataset(flour, targets=["protien"])
 
 
+def test_a_channel_with_a_damaged_heading_is_no_target(flour):
+    with pytest.raises(UserError, match="'#REF!' looks like a channel"):
+        dataset(flour.rename(columns={"1100": "#REF!"}))
+
+
 def test_replicates_are_found_by_id_by_lab_value_and_by_closeness(flour):
     rng = np.random.default_rng(0)
     scattered = flour.copy()
     scattered[spectra_of(flour).columns] *= rng.uniform(0.5, 2, (100, 1)) + rng.normal(0, 0.1, (100, 60))
     by_id = scattered.assign(protein=rng.normal(size=100)).sample(frac=1, random_state=0)
-    by_closeness = simulate(50, 1, 60).drop(columns="sample").iloc[rng.permutation(100) // 2].assign(protein=rng.normal(size=100))
+    by_closeness = (
+        simulate(50, 1, 60).drop(columns="sample").iloc[rng.permutation(100) // 2].assign(protein=rng.normal(size=100))
+    )
     by_closeness[spectra_of(flour).columns] += rng.normal(0, 1e-5, (100, 60))
-    for frame, truth in ((by_id, by_id["sample"]), (scattered.drop(columns="sample"), flour["sample"]), (by_closeness, by_closeness.index)):
+    for frame, truth in (
+        (by_id, by_id["sample"]),
+        (scattered.drop(columns="sample"), flour["sample"]),
+        (by_closeness, by_closeness.index),
+    ):
         samples = dataset(frame).samples
         assert len(set(samples)) == len(set(zip(samples, truth, strict=True))) == 50
 
@@ -46,6 +57,7 @@ def test_replicates_are_found_by_id_by_lab_value_and_by_closeness(flour):
 def test_independent_rows_and_design_levels_stay_apart(new_flour):
     frame = new_flour.drop(columns=["sample", "moisture"])
     assert dataset(frame).samples.max() >= 145
+    assert dataset(frame.assign(protein=frame.protein.round(1)).sort_values("protein")).samples.max() >= 145
     assert dataset(frame.assign(protein=np.repeat([0.5, 1.5, 2.5], 50))).samples.max() >= 145
 
 
@@ -56,7 +68,11 @@ def test_close_spectra_are_found_among_many_rows():
     np.testing.assert_array_equal(samples, np.arange(4000) // 2)
 
 
-@given(st.lists(st.integers(0, 25), min_size=6, max_size=80).filter(lambda g: len(set(g)) > 1), st.integers(2, 10), st.booleans())
+@given(
+    st.lists(st.integers(0, 25), min_size=6, max_size=80).filter(lambda g: len(set(g)) > 1),
+    st.integers(2, 10),
+    st.booleans(),
+)
 def test_folds_cover_all_rows_and_never_part_a_group(groups, count, stratified):
     groups = np.array(groups)
     splits = split_groups(groups, count, 0, groups % 3 if stratified else None)
@@ -120,7 +136,11 @@ def test_zero_padding_is_cut_and_ranges_are_kept(flour):
 def test_order_is_inferred_and_a_plain_table_has_none(flour):
     shuffled = flour.copy()
     shuffled.iloc[:, 3:] = spectra_of(flour).to_numpy()[:, np.random.default_rng(0).permutation(60)]
-    assert [dataset(f, ordered=o).layout.ordered for f, o in ((flour, None), (shuffled, None), (shuffled, True))] == [True, False, True]
+    assert [dataset(f, ordered=o).layout.ordered for f, o in ((flour, None), (shuffled, None), (shuffled, True))] == [
+        True,
+        False,
+        True,
+    ]
     plain = pd.DataFrame(np.random.default_rng(0).normal(size=(20, 4)), columns=["ph", "density", "colour", "y"])
     data = dataset(plain, targets=["y"])
     assert (data.inputs.names, data.layout.ordered) == (["ph", "density", "colour"], False)

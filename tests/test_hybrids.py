@@ -11,7 +11,13 @@ from automl.plugin.slots import explain_slot
 from automl.plugin.view import View
 from automl_plugins.strategies._partition import partition
 
-NETWORK = default_candidate("network", blocks=[{"block": "mlp", "activation": "relu"}], epochs=80, learning_rate=0.01, transforms=[{"transform": "autoscale", "power": 1.0}])
+NETWORK = default_candidate(
+    "network",
+    blocks=[{"block": "mlp", "activation": "relu"}],
+    epochs=80,
+    learning_rate=0.01,
+    transforms=[{"transform": "autoscale", "power": 1.0}],
+)
 
 
 def training(x, y, classes=False):
@@ -30,14 +36,18 @@ def test_residual_finds_the_curvature_and_splits_exactly(nonlinear):
     fitted = fit_slots(default_candidate("residual", nonlinear=nonlinear), [training(x, y)])[0]
     split = explain_slot(fitted, new)
     np.testing.assert_allclose(split["linear"] + split["nonlinear"], predict_slot(fitted, new), atol=1e-12)
-    np.testing.assert_allclose(split["linear"], predict_slot(fit_slots(default_candidate("pls"), [training(x, y)])[0], new))
+    np.testing.assert_allclose(
+        split["linear"], predict_slot(fit_slots(default_candidate("pls"), [training(x, y)])[0], new)
+    )
     assert rmse(predict_slot(fitted, new), truth) < 0.5 * rmse(split["linear"], truth)
 
 
 def test_residual_shrinks_to_zero_where_there_is_only_noise():
     rng = np.random.default_rng(0)
     x = rng.normal(size=(150, 4))
-    fitted = fit_slots(default_candidate("residual", nonlinear=NETWORK), [training(x, x[:, :1] + rng.normal(size=(150, 1)))])[0]
+    fitted = fit_slots(
+        default_candidate("residual", nonlinear=NETWORK), [training(x, x[:, :1] + rng.normal(size=(150, 1)))]
+    )[0]
     assert not explain_slot(fitted, x)["nonlinear"].any()
 
 
@@ -75,18 +85,27 @@ def planted(rows, seed):
     return x, y[:, None], cluster
 
 
-@pytest.mark.parametrize(("method", "assign"), [("fcm", "fcm"), ("agglomerative", "lda"), ("spectral", "qda"), ("fcm", "bayes")])
+@pytest.mark.parametrize(
+    ("method", "assign"), [("fcm", "fcm"), ("agglomerative", "lda"), ("spectral", "qda"), ("fcm", "bayes")]
+)
 @pytest.mark.parametrize("weighted", [False, True])
 def test_cluster_finds_the_clusters_and_beats_global_pls(method, assign, weighted):
     (x, y, _), (new, truth, cluster) = planted(300, 0), planted(200, 1)
-    fitted = fit_slots(default_candidate("cluster", method=method, assign=assign, weighted=weighted), [training(x, y)])[0]
+    fitted = fit_slots(default_candidate("cluster", method=method, assign=assign, weighted=weighted), [training(x, y)])[
+        0
+    ]
     assert len(set(zip(explain_slot(fitted, new)["cluster"], cluster, strict=True))) == 3
     plain = fit_slots(default_candidate("pls"), [training(x, y)])[0]
     assert rmse(predict_slot(fitted, new), truth) < 0.3 * rmse(predict_slot(plain, new), truth)
 
 
 @pytest.mark.parametrize(
-    ("local", "method"), [(default_candidate("pls"), "PLS loadings"), (NETWORK, "VarGrad"), (default_candidate("svm"), "permutation by band")]
+    ("local", "method"),
+    [
+        (default_candidate("pls"), "PLS loadings"),
+        (NETWORK, "VarGrad"),
+        (default_candidate("svm"), "permutation by band"),
+    ],
 )
 def test_each_clusters_importance_map_finds_its_planted_band(local, method):
     x, y, cluster = planted(450, 0)
@@ -119,7 +138,9 @@ def test_small_clusters_are_dissolved_and_the_global_random_state_is_kept():
 def test_the_one_percent_rule_drops_weak_components():
     x, y, _ = planted(300, 0)
     counts = [
-        fit_slots(default_candidate("cluster", least_share=share, components=10), [training(x, y)])[0]["state"]["rotations"].shape[1]
+        fit_slots(default_candidate("cluster", least_share=share, components=10), [training(x, y)])[0]["state"][
+            "rotations"
+        ].shape[1]
         for share in (0.0, 0.01)
     ]
     assert counts[0] == 10

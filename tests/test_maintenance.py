@@ -31,10 +31,16 @@ def test_transfer_with_paired_samples(model, saved, new_flour):
     second = on_second_instrument(new_flour)
     new_flour[:20].to_csv("old.csv", index=False)
     second[:20][::-1].drop(columns=["protein", "moisture"]).to_csv("new.csv", index=False)
-    assert "paired by 'sample'" in run("transfer", saved, "--data", "new.csv", "--paired", "old.csv", "--out", "second.automl")
+    assert "paired by 'sample'" in run(
+        "transfer", saved, "--data", "new.csv", "--paired", "old.csv", "--out", "second.automl"
+    )
     moved, rest = automl.load("second.automl"), second[20:]
     before, after = model.predict_frame(rest), moved.predict_frame(rest)
-    assert rmse(after.protein, rest.protein) < 1.5 * rmse(model.predict(new_flour)[:, 0], new_flour.protein) < rmse(before.protein, rest.protein)
+    assert (
+        rmse(after.protein, rest.protein)
+        < 1.5 * rmse(model.predict(new_flour)[:, 0], new_flour.protein)
+        < rmse(before.protein, rest.protein)
+    )
     assert before.in_domain.mean() < 0.2 < 0.9 < after.in_domain.mean()
     assert moved.estimate["protein"]["rmse"] > model.estimate["protein"]["rmse"]
     assert rest.protein.between(after.protein_low, after.protein_high).mean() > 0.8
@@ -59,7 +65,9 @@ def test_refit_keeps_the_recipe_and_learns_the_new_samples(model, saved, csv, ne
     assert "150 rows, 100 of them old" in shown
     assert f"RMSEP {rmse(model.predict(second[:50])[:, 0], second.protein[:50]):.4g}" in shown
     renewed = automl.load("renewed.automl")
-    assert [m["name"] for m in renewed.summary["blend"]["protein"]] == [m["name"] for m in model.summary["blend"]["protein"]]
+    assert [m["name"] for m in renewed.summary["blend"]["protein"]] == [
+        m["name"] for m in model.summary["blend"]["protein"]
+    ]
     found = renewed.predict_frame(second[50:])
     assert rmse(found.protein, second.protein[50:]) < 0.5 * rmse(model.predict(second[50:])[:, 0], second.protein[50:])
     assert found.in_domain.mean() > 0.85
@@ -78,7 +86,9 @@ def test_coefficients_reproduce_a_linear_model_and_others_are_refused(flour, mod
     linear.save("linear.automl")
     run("export", "linear.automl", "--format", "coefficients", "--out", "table.csv")
     table = pd.read_csv("table.csv", index_col="channel")
-    np.testing.assert_allclose(new_flour[table.index[1:]] @ table[1:] + table.loc["intercept"], linear.predict(new_flour), rtol=1e-7)
+    np.testing.assert_allclose(
+        new_flour[table.index[1:]] @ table[1:] + table.loc["intercept"], linear.predict(new_flour), rtol=1e-7
+    )
     with pytest.raises(UserError, match="--space coefficients"):
         coefficient_table(model)
 
@@ -109,7 +119,9 @@ def test_mlflow_serves_the_same_numbers(model, saved, new_flour, monkeypatch):
     run("export", saved, "--format", "mlflow", "--out", "served")
     assert "signature" in Path("served/MLmodel").read_text()
     assert not list(Path("served").rglob("*.pkl"))
-    with serving(["mlflow", "models", "serve", "-m", "served", "--env-manager", "local"], free_port(), "/ping") as address:
+    with serving(
+        ["mlflow", "models", "serve", "-m", "served", "--env-manager", "local"], free_port(), "/ping"
+    ) as address:
         body = json.dumps({"dataframe_split": spectra_of(new_flour[:5]).to_dict("split")}).encode()
         request = urllib.request.Request(f"{address}/invocations", body, {"Content-Type": "application/json"})
         answer = pd.DataFrame(json.load(urllib.request.urlopen(request))["predictions"])

@@ -20,7 +20,12 @@ from automl.model import archive
 from automl.model.evaluation import evaluate
 
 STATES = st.recursive(
-    st.none() | st.booleans() | st.integers() | st.floats(allow_nan=False) | st.text() | arrays(scalar_dtypes(), array_shapes(min_dims=0, min_side=0)),
+    st.none()
+    | st.booleans()
+    | st.integers()
+    | st.floats(allow_nan=False)
+    | st.text()
+    | arrays(scalar_dtypes(), array_shapes(min_dims=0, min_side=0)),
     lambda inner: st.lists(inner, max_size=3) | st.dictionaries(st.text("abé/", min_size=1), inner, max_size=3),
     max_leaves=8,
 )
@@ -58,7 +63,9 @@ def test_the_file_is_json_and_arrays_and_a_newer_one_is_refused(saved):
 
 def test_predicting_and_listing_import_nothing_heavy(saved, csv):
     for words in (["--help"], ["plugins"], ["predict", saved, "--data", csv, "--out", "out.csv"]):
-        done = subprocess.run([sys.executable, "-X", "importtime", "-m", "automl", *words], capture_output=True, text=True, check=True)
+        done = subprocess.run(
+            [sys.executable, "-X", "importtime", "-m", "automl", *words], capture_output=True, text=True, check=True
+        )
         imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
         assert "typer" in imported
         assert not imported & {"torch", "ray", "mlflow", "sklearn", "optuna", "pandas"}
@@ -74,8 +81,10 @@ def test_channels_match_by_axis_and_a_row_alone_is_the_same(model, new_flour):
 
 def test_another_axis_is_refused_or_interpolated_but_never_extrapolated(model, new_flour):
     x, fine = spectra_of(new_flour), np.arange(1099.0, 2494, 0.73)
-    other = pd.DataFrame([np.interp(fine, x.columns.astype(float), row) for row in x.to_numpy()[:9]], columns=fine.round(3))
-    coarse = other.iloc[:, ::3].join(other.iloc[:, -1], rsuffix="x") if len(fine) % 3 != 1 else other.iloc[:, ::3]
+    other = pd.DataFrame(
+        [np.interp(fine, x.columns.astype(float), row) for row in x.to_numpy()[:9]], columns=fine.round(3)
+    )
+    coarse = other.iloc[:, [*range(0, len(fine) - 1, 3), -1]]
     with pytest.raises(UserError, match=r"axis differs.*--resample"):
         model.predict(coarse)
     assert rmse(model.predict(coarse, resample=True), model.predict(x[:9])) < 0.3
@@ -89,7 +98,9 @@ def test_the_domain_check(model, new_flour):
     spike, slope = x[0].copy(), np.polyfit(new_flour.protein, x, 1)[0]
     spike[30] += 0.05
     reasons = model.predict_frame(np.array([np.full(60, 0.5), spike, x[0][::-1], x.mean(axis=0) + 12 * slope])).reason
-    for reason, expected in zip(reasons, ["flat spectrum", "spike", "(Q)", "protein outside the calibrated range"], strict=True):
+    for reason, expected in zip(
+        reasons, ["flat spectrum", "spike", "(Q)", "protein outside the calibrated range"], strict=True
+    ):
         assert expected in reason
 
 

@@ -67,8 +67,12 @@ def test_pls_lda_agrees_with_scikit_learns(shape):
     pls = PLSRegression(4, scale=False, tol=1e-14, max_iter=5000).fit(fold.x, fold.y)
     plain = sweep_slot(default_candidate("pls", components=4), [replace(fold, classes=False, joint=True)])
     np.testing.assert_allclose(plain.outputs[0], pls.predict(fold.x_test), atol=1e-5)
-    expected = LinearDiscriminantAnalysis().fit(pls.predict(fold.x), labels[fold.rows]).predict(pls.predict(fold.x_test))
-    assert (sweep_slot(default_candidate("pls", components=4), [fold]).outputs[0].argmax(axis=1) == expected).mean() > 0.95
+    expected = (
+        LinearDiscriminantAnalysis().fit(pls.predict(fold.x), labels[fold.rows]).predict(pls.predict(fold.x_test))
+    )
+    assert (
+        sweep_slot(default_candidate("pls", components=4), [fold]).outputs[0].argmax(axis=1) == expected
+    ).mean() > 0.95
 
 
 def test_kernel_ridge_is_scikit_learns_and_its_low_rank_form_is_close(monkeypatch):

@@ -49,7 +49,15 @@ def test_each_block_parameter_changes_the_network(block, name):
 
 
 @pytest.mark.parametrize(
-    "change", [{"learning_rate": 0.01}, {"weight_decay": 0.5}, {"batch_size": 16}, {"augment": 0.15}, {"seeds": 2}, {"epochs": 9}]
+    "change",
+    [
+        {"learning_rate": 0.01},
+        {"weight_decay": 0.5},
+        {"batch_size": 16},
+        {"augment": 0.15},
+        {"seeds": 2},
+        {"epochs": 9},
+    ],
 )
 def test_each_training_parameter_changes_the_result(change):
     data = sample_training(False)
@@ -72,10 +80,15 @@ def test_every_presets_networks_build(name):
                 assert Network(part["blocks"], (1, 990), 0, 4)(torch.randn(2, 990)).shape == (2, 4)
 
 
-@pytest.mark.parametrize("blocks", [[{"block": "resnet", "filters": 2, "kernel": 5}] * 60, [{"block": "highway", "repeat": 120, "width": 16}]])
+@pytest.mark.parametrize(
+    "blocks",
+    [[{"block": "resnet", "filters": 2, "kernel": 5}] * 60, [{"block": "highway", "repeat": 120, "width": 16}]],
+)
 def test_120_layers_learn(blocks):
     data = sample_training(False, 1)
-    assert (predict_slot(fit(data, blocks=blocks, epochs=40, learning_rate=0.005), data.x) - data.y).std() < 0.8 * data.y.std()
+    assert (
+        predict_slot(fit(data, blocks=blocks, epochs=40, learning_rate=0.005), data.x) - data.y
+    ).std() < 0.8 * data.y.std()
 
 
 def test_a_stack_trains_as_torch_does_one_member_at_a_time():

@@ -25,11 +25,18 @@ def test_every_built_in_keeps_the_contract(key):
 @pytest.mark.parametrize("kind", KINDS)
 def test_a_new_package_passes_its_own_test(kind):
     folder = new_package(kind, "my_own", None)
-    done = subprocess.run([sys.executable, "-m", "pytest", "-q", "-p", "no:hypothesispytest"], cwd=folder, capture_output=True, text=True)
+    done = subprocess.run(
+        [sys.executable, "-m", "pytest", "-q", "-p", "no:hypothesispytest"], cwd=folder, capture_output=True, text=True
+    )
     assert "1 passed" in done.stdout, done.stdout
 
 
-GOOD = Base("probe", "The mean", fit=lambda data: {"y": data.y.mean(axis=0)}, predict=lambda state, x: np.tile(state["y"], (len(x), 1)))
+GOOD = Base(
+    "probe",
+    "The mean",
+    fit=lambda data: {"y": data.y.mean(axis=0)},
+    predict=lambda state, x: np.tile(state["y"], (len(x), 1)),
+)
 
 
 @pytest.mark.parametrize(
@@ -69,10 +76,29 @@ def test_broken_and_clashing_plugins_are_named_and_a_missing_one_says_what_to_in
     install(site, "c-second", source)
     env = {"PYTHONPATH": str(site)}
     shown = run("plugins", "--json", env=env)
-    assert {"kind": "base", "name": "near", "package": "b-first", "summary": "The mean of the nearest neighbours"} in json.loads(shown.splitlines()[0])
+    assert {
+        "kind": "base",
+        "name": "near",
+        "package": "b-first",
+        "summary": "The mean of the nearest neighbours",
+    } in json.loads(shown.splitlines()[0])
     assert "a-broken is broken: ModuleNotFoundError" in shown
     assert "Both b-first and c-second" in shown
-    run("search", "--task", "regression", "--data", csv, "--space", space("models: [near]"), "--trials", 2, "--out", "run", "--no-track", env=env)
+    run(
+        "search",
+        "--task",
+        "regression",
+        "--data",
+        csv,
+        "--space",
+        space("models: [near]"),
+        "--trials",
+        2,
+        "--out",
+        "run",
+        "--no-track",
+        env=env,
+    )
     assert "install the package b-first" in run("predict", "run", "--data", csv, "--out", "out.csv", code=2)
 
 
@@ -80,7 +106,11 @@ def test_a_plugin_joins_the_default_space_and_the_hybrids():
     registry().add_source("near.py", template("base", "near"))
     registry().add_source("gated.py", template("block", "gated"))
     options = load_preset("default", registry().catalogue(), Problem(100, 50)).space.root.options
-    for slot in (options, options["residual"].parameters["nonlinear"].options, options["cluster"].parameters["local"].options):
+    for slot in (
+        options,
+        options["residual"].parameters["nonlinear"].options,
+        options["cluster"].parameters["local"].options,
+    ):
         assert "near" in slot
         assert "gated" in slot["network"].parameters["blocks"].each.options
 
@@ -99,5 +129,9 @@ def test_the_docs_name_every_hook_plugin_and_preset():
     from automl.space.presets import preset_names
 
     text = "".join(page.read_text() for page in DOCS.glob("*.md"))
-    names = [*(name for name in vars(hooks) if name.startswith("automl_")), *(name for _, name in registry().entries), *preset_names()]
+    names = [
+        *(name for name in vars(hooks) if name.startswith("automl_")),
+        *(name for _, name in registry().entries),
+        *preset_names(),
+    ]
     assert [name for name in names if f"`{name}`" not in text] == []

@@ -12,7 +12,10 @@ from automl.plugin.registry import registry
 from automl.space.presets import load_preset
 from automl.space.walk import identity
 
-BRIEF = "transforms: []\nmodels: {network: {epochs: 2, batch_size: 32, seeds: 1, augment: 0, weight_decay: 0, learning_rate: 0.01}}"
+BRIEF = """
+transforms: []
+models: {network: {epochs: 2, batch_size: 32, seeds: 1, augment: 0, weight_decay: 0, learning_rate: 0.01}}
+"""
 
 
 def widths(candidate):
@@ -20,7 +23,11 @@ def widths(candidate):
 
 
 def test_the_environment_passes_gymnasiums_checks_and_really_trains(flour, space):
-    env = gymnasium.make(ID, data=flour, space=space(BRIEF + "\nblocks: {each: {mlp: {activation: relu, batch_norm: false, dropout: 0, repeat: 1}}}"))
+    env = gymnasium.make(
+        ID,
+        data=flour,
+        space=space(BRIEF + "\nblocks: {each: {mlp: {activation: relu, batch_norm: false, dropout: 0, repeat: 1}}}"),
+    )
     check_env(env.unwrapped)
     env.reset()
     _, reward, _, _, info = env.step(1)
@@ -42,7 +49,11 @@ def test_the_papers_setting(flour):
 
 @pytest.mark.parametrize("source", ["neural", "residual", "default"])
 def test_masks_lead_to_every_block_and_only_to_legal_networks(flour, source):
-    env, rng, seen = gymnasium.make(ID, data=flour, space=source, evaluate=lambda _: 1.0), np.random.default_rng(0), set()
+    env, rng, seen = (
+        gymnasium.make(ID, data=flour, space=source, evaluate=lambda _: 1.0),
+        np.random.default_rng(0),
+        set(),
+    )
     for _ in range(150):
         info, ended = env.reset()[1], False
         while not ended:
@@ -71,7 +82,9 @@ def test_learning_finds_better_networks_than_not_learning():
             driver.tell(Outcome(proposal, deviation, float(fresh), deviation))
         return min(seen.values())
 
-    assert np.mean([best_of(start(seed)) for seed in range(5)]) < 0.75 * np.mean([best_of(start(seed, learn=False)) for seed in range(5)])
+    assert np.mean([best_of(start(seed)) for seed in range(5)]) < 0.75 * np.mean(
+        [best_of(start(seed, learn=False)) for seed in range(5)]
+    )
 
 
 def test_episodes_are_suspended_until_told():
@@ -92,7 +105,10 @@ def test_a_search_trains_nothing_twice_and_logs_its_table(flour, space, tmp_path
     assert len({identity(line["candidate"]) for line in lines if line["status"] == "ok"}) == 8
     client = MlflowClient(f"sqlite:///{tmp_path}/mlflow.db")
     (parent,) = [run for run in client.search_runs(["1"]) if "mlflow.parentRunId" not in run.data.tags]
-    epsilons = [metric.value for metric in sorted(client.get_metric_history(parent.info.run_id, "epsilon"), key=lambda m: m.step)]
+    epsilons = [
+        metric.value
+        for metric in sorted(client.get_metric_history(parent.info.run_id, "epsilon"), key=lambda m: m.step)
+    ]
     assert epsilons[0] > epsilons[-1]
     assert len(client.get_metric_history(parent.info.run_id, "reward")) == 8
     assert "q_table.json" in [file.path for file in client.list_artifacts(parent.info.run_id)]

@@ -74,6 +74,15 @@ def test_a_saved_index_and_spectra_in_columns():
     assert_clean(read_text(frame().to_csv()))
     assert_clean(read_text(frame().set_index("id").T.to_csv(index_label="Wavelength")))
     assert_clean(read_text(frame().set_index("id").T.to_csv()))
+    turned = (
+        frame()
+        .assign(sample=np.arange(9) // 2, cm=list("aabbccdde"))
+        .drop(columns="id")
+        .iloc[:, [-2, 0, -1, *range(1, 13)]]
+    )
+    table = read_text(turned.rename(columns={"cm": "Wavenumbers"}).T.to_csv(header=False))
+    assert_clean(table, ids=False)
+    assert table.columns["label"] == list("aabbccdde")
 
 
 def test_workbook_sheets_join_and_parquet_reads():
@@ -89,7 +98,10 @@ def test_workbook_sheets_join_and_parquet_reads():
 def test_matlab_and_numpy_variables():
     np.savez("data.npz", X=X, wavelengths=AXIS, fat=FAT)
     assert_clean(read("data.npz"), ids=False)
-    savemat("data.mat", {"Cal_X": X, "Cal_fat": FAT, "Val_X": X[:5], "Val_fat": FAT[:5], "VarLabels": [f"{v:<9}" for v in AXIS]})
+    savemat(
+        "data.mat",
+        {"Cal_X": X, "Cal_fat": FAT, "Val_X": X[:5], "Val_fat": FAT[:5], "VarLabels": [f"{v:<9}" for v in AXIS]},
+    )
     assert_clean(read("data.mat:Cal_X"), ids=False)
     with pytest.raises(UserError, match=r"Cal_X, Val_X.*data.mat:Cal_X"):
         read("data.mat")
@@ -100,7 +112,8 @@ def test_matlab_and_numpy_variables():
 
 def jcamp(row):
     values = "\n".join(f"{x} {round(y * 1e4)}" for x, y in zip(AXIS, row, strict=True))
-    head = f"##TITLE=t\n##JCAMP-DX=4.24\n##XFACTOR=1\n##YFACTOR=0.0001\n##FIRSTX={AXIS[0]}\n##LASTX={AXIS[-1]}\n##NPOINTS=12"
+    head = "##TITLE=t\n##JCAMP-DX=4.24\n##XFACTOR=1\n##YFACTOR=0.0001\n"
+    head += f"##FIRSTX={AXIS[0]}\n##LASTX={AXIS[-1]}\n##NPOINTS=12"
     return f"{head}\n##XYDATA=(X++(Y..Y))\n{values}\n##END=\n"
 
 
@@ -178,5 +191,10 @@ def test_inspect_reports_even_what_a_search_refuses(flour, csv):
     broken.iloc[3, 3:-1], broken.iloc[8, 3], broken.iloc[9, 3] = 0.5, np.nan, np.inf
     broken.to_csv(csv, index=False)
     shown = run("inspect", "--data", csv)
-    for part in ("row 9 (line 10), channel 1100: the value is missing", "'inf' is not", "Flat spectra: S002", "set (split)"):
+    for part in (
+        "row 9 (line 10), channel 1100: the value is missing",
+        "'inf' is not",
+        "Flat spectra: S002",
+        "set (split)",
+    ):
         assert part in shown

@@ -20,7 +20,9 @@ def open_report(browser):
     page, faults = browser.new_page(), []
     page.on("pageerror", faults.append)
     page.on("console", lambda message: message.type == "error" and faults.append(message.text))
-    page.on("request", lambda request: request.url.startswith(("file:", "data:", "blob:")) or faults.append(request.url))
+    page.on(
+        "request", lambda request: request.url.startswith(("file:", "data:", "blob:")) or faults.append(request.url)
+    )
     page.goto(Path("run/report.html").resolve().as_uri())
     assert faults == []
     assert page.locator(".chart:has(.main-svg)").count() == page.locator("figure").count() > 10
@@ -30,24 +32,47 @@ def open_report(browser):
 
 
 def test_the_regression_report(browser, flour, space):
-    frame = flour.assign(batch=np.where(flour.index < 50, HOSTILE, np.where(flour.index < 76, "b", "c")), date="2026-01-02")
+    frame = flour.assign(
+        batch=np.where(flour.index < 50, HOSTILE, np.where(flour.index < 76, "b", "c")), date="2026-01-02"
+    )
     frame.loc[50:, "date"] = "2026-01-03"
     frame.loc[10:11, "protein"] += 6
     frame = frame.rename(columns={"protein": HOSTILE})
     model = quick(frame, target=HOSTILE, group="batch", space=space(SPACE), trials=4, out="run")
     page = open_report(browser)
     verdict = page.locator("#verdict").inner_text()
-    for part in (HOSTILE, f"RMSE {model.estimate[HOSTILE]['rmse']:.4g}", "Plain PLS", "over 50 samples", "did not hold out by date", "S006"):
+    for part in (
+        HOSTILE,
+        f"RMSE {model.estimate[HOSTILE]['rmse']:.4g}",
+        "Plain PLS",
+        "over 50 samples",
+        "did not hold out by date",
+        "S006",
+    ):
         assert part in verdict
     text = page.locator("body").inner_text()
-    for part in ("by the batch left out", "VIP", "Held-out residuals, sorted", "number of components", "Cluster 2: importance", "mlp"):
+    for part in (
+        "by the batch left out",
+        "VIP",
+        "Held-out residuals, sorted",
+        "number of components",
+        "Cluster 2: importance",
+        "mlp",
+    ):
         assert part in text
     assert HOSTILE in page.locator(".cbtitle").text_content()
 
 
 @pytest.mark.parametrize("shape", [None, "6x10"])
 def test_the_classification_report(browser, flour, space, shape):
-    quick(graded(flour, ("low", HOSTILE, "high")), task="classification", shape=shape, space=space(SPACE), trials=4, out="run")
+    quick(
+        graded(flour, ("low", HOSTILE, "high")),
+        task="classification",
+        shape=shape,
+        space=space(SPACE),
+        trials=4,
+        out="run",
+    )
     page = open_report(browser)
     assert HOSTILE in page.locator(".legendtext").all_text_contents()
     assert {"Linear part alone", "With the non-linear part"} <= set(page.locator("caption").all_inner_texts())

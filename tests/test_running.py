@@ -77,15 +77,25 @@ def runs_in(folder):
 
     client = MlflowClient(f"sqlite:///{folder}/mlflow.db")
     found = client.search_runs(["1"])
-    return client, [r for r in found if "mlflow.parentRunId" not in r.data.tags], [r for r in found if "mlflow.parentRunId" in r.data.tags]
+    return (
+        client,
+        [r for r in found if "mlflow.parentRunId" not in r.data.tags],
+        [r for r in found if "mlflow.parentRunId" in r.data.tags],
+    )
 
 
 def test_ray_runs_the_trials_quietly_on_loopback_and_mlflow_has_them(csv, tmp_path):
-    tracing = ["strace", "-f", "--seccomp-bpf", "-e", "trace=connect,bind,sendto,sendmsg,sendmmsg", "-o", "trace"] if shutil.which("strace") else []
+    tracing = (
+        ["strace", "-f", "--seccomp-bpf", "-e", "trace=connect,bind,sendto,sendmsg,sendmmsg", "-o", "trace"]
+        if shutil.which("strace")
+        else []
+    )
     assert tracing or not os.environ.get("CI")
     (long := tmp_path / ("long" * 30)).mkdir()
     words = command(*search(csv, "--trials", 5, "--executor", "ray"))
-    done = subprocess.run([*tracing, *words], capture_output=True, text=True, env=os.environ | {"TMPDIR": str(long)}, timeout=200)
+    done = subprocess.run(
+        [*tracing, *words], capture_output=True, text=True, env=os.environ | {"TMPDIR": str(long)}, timeout=200
+    )
     assert (done.returncode, done.stderr) == (0, "")
     assert not re.search("INFO|WARNING|not available", done.stdout)
     assert summary()["executor"] == "ray"
@@ -96,7 +106,11 @@ def test_ray_runs_the_trials_quietly_on_loopback_and_mlflow_has_them(csv, tmp_pa
         assert addresses <= {"127.0.0.1", "::1", "::ffff:127.0.0.1"}
     client, (parent,), children = runs_in(tmp_path)
     assert parent.data.metrics["protein.rmse"] == summary()["estimate"]["protein"]["rmse"]
-    assert {file.path for file in client.list_artifacts(parent.info.run_id)} == {"model.automl", "summary.json", "report.html"}
+    assert {file.path for file in client.list_artifacts(parent.info.run_id)} == {
+        "model.automl",
+        "summary.json",
+        "report.html",
+    }
     first = next(child for child in children if child.info.run_name == "1: pls")
     assert (len(children), first.data.params["model"], first.data.metrics["loss"]) == (5, "pls", pytest.approx(1))
 
@@ -105,7 +119,22 @@ def test_ray_runs_the_trials_quietly_on_loopback_and_mlflow_has_them(csv, tmp_pa
 def test_a_faulty_trial_is_recorded_and_the_search_goes_on(executor, csv, space):
     Path("faulty.py").write_text(FAULTY)
     source = space("models: [faulty, ridge]\ntransforms: []")
-    run(*search(csv, "--plugin", "faulty.py", "--space", source, "--trials", 5, "--trial-time", 2, "--executor", executor, "--no-track"))
+    run(
+        *search(
+            csv,
+            "--plugin",
+            "faulty.py",
+            "--space",
+            source,
+            "--trials",
+            5,
+            "--trial-time",
+            2,
+            "--executor",
+            executor,
+            "--no-track",
+        )
+    )
     statuses = {line["candidate"].get("fault"): line["status"] for line in lines()}
     assert statuses == {"raise": "failed", "nan": "failed", "die": "failed", "hang": "stopped", None: "ok"}
     assert (summary()["families"], summary()["executor"]) == ({"ridge": 1}, executor)
@@ -114,11 +143,15 @@ def test_a_faulty_trial_is_recorded_and_the_search_goes_on(executor, csv, space)
 def test_if_every_trial_fails_the_command_says_why(csv, space):
     Path("faulty.py").write_text(FAULTY)
     source = space("models: {faulty: {fault: raise}}")
-    assert "broken on purpose" in run(*search(csv, "--plugin", "faulty.py", "--space", source, "--trials", 2, "--no-track"), code=2)
+    assert "broken on purpose" in run(
+        *search(csv, "--plugin", "faulty.py", "--space", source, "--trials", 2, "--no-track"), code=2
+    )
 
 
 def test_a_network_that_is_cut_short_does_not_compete(csv, space):
-    source = space("transforms: []\nmodels: [ridge, network]\nportfolio: [{models: [ridge, {network: {epochs: 100000}}]}]")
+    source = space(
+        "transforms: []\nmodels: [ridge, network]\nportfolio: [{models: [ridge, {network: {epochs: 100000}}]}]"
+    )
     model = quick(csv, space=source, trials=2, trial_time=1, out="run")
     assert [line["status"] for line in lines()] == ["ok", "stopped"]
     assert {member.candidate["model"] for member in model.members} == {"ridge"}
@@ -128,7 +161,24 @@ def test_asha_stops_poor_networks_and_only_networks_get_gpus(flour, space):
     flour.loc[flour.index.repeat(5)].to_csv("many.csv", index=False)
     network = "{network: {epochs: 300, learning_rate: [0.01, 0.005, 1e-7, 2e-7]}}"
     source = space(f"transforms: []\nmodels: [ridge, network]\nportfolio: [{{models: [ridge, {network}]}}]")
-    run(*search("many.csv", "--space", source, "--trials", 5, "--executor", "ray", "--workers", 1, "--gpus", 1, "--gpus-per-trial", 0.5, "--no-track"))
+    run(
+        *search(
+            "many.csv",
+            "--space",
+            source,
+            "--trials",
+            5,
+            "--executor",
+            "ray",
+            "--workers",
+            1,
+            "--gpus",
+            1,
+            "--gpus-per-trial",
+            0.5,
+            "--no-track",
+        )
+    )
     ridge, good, _, *poor = lines()
     assert (ridge["worker"]["gpus"], good["worker"]["gpus"], good["status"]) == ([], ["0"], "ok")
     assert [(line["status"], "ASHA" in line["message"]) for line in poor] == [("stopped", True)] * 2
@@ -165,7 +215,10 @@ def test_after_sigkill_nothing_is_left_and_resume_loses_and_repeats_nothing(csv,
 
 
 def test_one_worker_gives_the_same_model_on_every_executor(csv):
-    found = [quick(csv, executor=executor, workers=1, trials=6, driver="random", space="linear").predict(csv) for executor in ("inline", "local", "ray")]
+    found = [
+        quick(csv, executor=executor, workers=1, trials=6, driver="random", space="linear").predict(csv)
+        for executor in ("inline", "local", "ray")
+    ]
     np.testing.assert_allclose(found[0], found[1], rtol=1e-6)
     np.testing.assert_array_equal(found[1], found[2])
 
@@ -173,23 +226,33 @@ def test_one_worker_gives_the_same_model_on_every_executor(csv):
 def test_without_ray_the_local_executor_takes_over(csv, tmp_path):
     (tmp_path / "site").mkdir()
     (tmp_path / "site/ray.py").write_text("raise ImportError('no Ray here')")
-    shown = run(*search(csv, "--trials", 3, "--executor", "ray", "--no-track"), env={"PYTHONPATH": str(tmp_path / "site")})
+    shown = run(
+        *search(csv, "--trials", 3, "--executor", "ray", "--no-track"), env={"PYTHONPATH": str(tmp_path / "site")}
+    )
     assert "Ray is not available (ImportError: no Ray here)" in shown
     assert (summary()["executor"], summary()["trials"]) == ("local", 3)
 
 
 def test_a_stalled_mlflow_server_does_not_cost_the_model(csv):
     with socket.create_server(("127.0.0.1", 0)) as silent:
-        shown = run(*search(csv, "--time", 4), env={"MLFLOW_TRACKING_URI": f"http://127.0.0.1:{silent.getsockname()[1]}"})
+        shown = run(
+            *search(csv, "--time", 4), env={"MLFLOW_TRACKING_URI": f"http://127.0.0.1:{silent.getsockname()[1]}"}
+        )
     assert "MLflow has only part" in shown
     assert automl.load("run").targets == ["protein", "moisture"]
 
 
 def test_two_searches_start_together_on_a_new_store(csv, tmp_path):
-    processes = [start("search", "--task", "regression", "--data", csv, "--trials", 2, "--workers", 1) for _ in range(2)]
+    processes = [
+        start("search", "--task", "regression", "--data", csv, "--trials", 2, "--workers", 1) for _ in range(2)
+    ]
     assert ["MLflow" in process.communicate()[0] for process in processes] == [False, False]
     _, parents, children = runs_in(tmp_path)
-    assert ([parent.info.status for parent in parents], len(children), len(list(Path("runs").iterdir()))) == (["FINISHED"] * 2, 4, 2)
+    assert ([parent.info.status for parent in parents], len(children), len(list(Path("runs").iterdir()))) == (
+        ["FINISHED"] * 2,
+        4,
+        2,
+    )
 
 
 def test_the_callers_mlflow_run_and_environment_are_left_alone(flour, tmp_path):
@@ -205,35 +268,42 @@ def test_the_callers_mlflow_run_and_environment_are_left_alone(flour, tmp_path):
     assert "ray" not in sys.modules
 
 
+TWO_NODES = """
+import time
+from ray.cluster_utils import Cluster
+
+small = {"num_cpus": 1, "object_store_memory": 100_000_000, "node_ip_address": "127.0.0.1"}
+cluster = Cluster(initialize_head=True, head_node_args=small | {"include_dashboard": False})
+nodes = [cluster.head_node, cluster.add_node(wait=False, **small)]
+print(cluster.address, *(node.all_processes["raylet"][0].process.pid for node in nodes), flush=True)
+time.sleep(600)
+"""
+
+
 @pytest.fixture
 def cluster():
-    """Two Ray nodes on loopback, each with one CPU and a folder of its own."""
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
-    nodes = []
+    """Two Ray nodes on loopback, with their own folder and plugins: the address, their home, their processes."""
     with tempfile.TemporaryDirectory(dir="/tmp", ignore_cleanup_errors=True) as folder:
-        env = os.environ | ray_environment(Path(folder)) | {"RAY_USAGE_STATS_REPORT_URL": "http://127.0.0.1:9", "RAY_AUTH_MODE": "disabled"}
-        head = ["--head", f"--port={port}", "--include-dashboard=false", f"--temp-dir={folder}/r"]
-        try:
-            for words in (head, [f"--address=127.0.0.1:{port}"]):
-                own = ["--num-cpus=1", "--object-store-memory=100000000", "--node-ip-address=127.0.0.1", "--block"]
-                log = Path(folder, f"{len(nodes)}.log")
-                with log.open("w") as output:
-                    start_ray = [str(Path(sys.executable).with_name("ray")), "start", *words, *own]
-                    nodes.append(subprocess.Popen(start_ray, env=env | {"PYTHONUNBUFFERED": "1"}, cwd=folder, stdout=output, stderr=output))
-                wait_until(lambda log=log: "Ray runtime started" in log.read_text())
-            yield f"127.0.0.1:{port}", nodes
-        finally:
-            for node in nodes:
-                kill_descendants(node.pid, including=True)
-                node.wait()
+        env = (
+            os.environ
+            | ray_environment(Path(folder))
+            | {"RAY_USAGE_STATS_REPORT_URL": "http://127.0.0.1:9", "RAY_TMPDIR": folder}
+        )
+        with subprocess.Popen(
+            [sys.executable, "-c", TWO_NODES], env=env, cwd=folder, stdout=subprocess.PIPE, text=True
+        ) as host:
+            try:
+                address, *pids = host.stdout.readline().split()
+                yield address, folder, [psutil.Process(int(pid)) for pid in pids]
+            finally:
+                kill_descendants(host.pid, including=True)
 
 
 def test_a_cluster_loses_a_node_and_lacks_a_plugin(cluster, csv, space, tmp_path):
-    address, nodes = cluster
+    address, home, nodes = cluster
     install(tmp_path / "site", "only-here", template("base", "near"))
     source = space("models: [kernel, near]\nportfolio: [{models: [near]}]")
-    env = os.environ | {"PYTHONPATH": str(tmp_path / "site"), "RAY_AUTH_MODE": "disabled"}
+    env = os.environ | {"PYTHONPATH": str(tmp_path / "site"), "HOME": home, "RAY_AUTH_MODE": "token"}
     process = start(*search(csv, "--ray-address", address, "--space", source, "--trials", 5000, "--no-track"), env=env)
     wait_until(lambda: len({line["worker"]["node"] for line in lines() if "worker" in line}) == 2)
     kill_descendants(nodes[1].pid, including=True)
@@ -243,4 +313,4 @@ def test_a_cluster_loses_a_node_and_lacks_a_plugin(cluster, csv, space, tmp_path
     shown = process.communicate(timeout=120)[0]
     assert (process.returncode, summary()["executor"]) == (0, "ray")
     assert "'near' is missing on this worker: install only-here" in shown
-    assert nodes[0].poll() is None
+    assert not gone(nodes[:1])

@@ -18,7 +18,7 @@ def test_the_blend_beats_plain_pls_and_its_estimate_holds(model, new_flour):
         error = rmse(found[name], new_flour[name])
         assert error < model.summary["baseline"][name]["rmse"]
         assert 0.6 < model.estimate[name]["rmse"] / error < 1.6
-        assert 0.8 < new_flour[name].between(found[f"{name}_low"], found[f"{name}_high"]).mean()
+        assert new_flour[name].between(found[f"{name}_low"], found[f"{name}_high"]).mean() > 0.8
 
 
 @pytest.mark.parametrize(("scans", "blend"), [(1, True), (3, True), (1, False)])
@@ -75,20 +75,28 @@ def test_features_are_used_only_when_asked_for(new_flour):
 
 def test_test_rows_never_steer_the_search(flour, new_flour):
     def search(test_targets):
-        frame = pd.concat([flour.assign(part="cal"), new_flour.assign(part="val", protein=test_targets), flour[:2].assign(part="val")])
+        frame = pd.concat(
+            [flour.assign(part="cal"), new_flour.assign(part="val", protein=test_targets), flour[:2].assign(part="val")]
+        )
         return quick(frame, target="protein", test="part=VAL")
 
     honest, spoiled = search(new_flour.protein), search(-new_flour.protein)
     assert honest.name == spoiled.name
     assert (honest.summary["test"]["rows"], honest.summary["test"]["rows_in_training"]) == (152, 2)
-    assert honest.summary["test"]["targets"]["protein"]["rmsep"] == pytest.approx(rmse(honest.predict(new_flour), new_flour.protein))
+    assert honest.summary["test"]["targets"]["protein"]["rmsep"] == pytest.approx(
+        rmse(honest.predict(new_flour), new_flour.protein)
+    )
 
 
 @pytest.mark.parametrize("driver", ["bayes", "random", "qlearning"])
 def test_one_seed_gives_one_model_and_leaves_the_callers_state(driver, flour, space):
-    source = space("models: {kernel: , cluster: {local: pls}, network: {epochs: 3, blocks: {each: mlp}}}\ntransforms: [[none, snv]]")
+    source = space(
+        "models: {kernel: , cluster: {local: pls}, network: {epochs: 3, blocks: {each: mlp}}}\ntransforms: [snv]"
+    )
     states, before = (random.getstate(), np.random.get_state()[1].tolist()), flour.copy()  # noqa: NPY002
-    first, second, other = (quick(flour, target="protein", space=source, driver=driver, trials=4, seed=seed) for seed in (3, 3, 4))
+    first, second, other = (
+        quick(flour, target="protein", space=source, driver=driver, trials=4, seed=seed) for seed in (3, 3, 4)
+    )
     np.testing.assert_array_equal(first.predict(flour), second.predict(flour))
     assert not np.array_equal(first.predict(flour), other.predict(flour))
     assert states == (random.getstate(), np.random.get_state()[1].tolist())  # noqa: NPY002
@@ -102,7 +110,12 @@ def test_the_command_from_file_to_predictions(csv, new_flour):
     (folder,) = Path("runs").iterdir()
     summary = json.loads((folder / "summary.json").read_text())
     lines = [json.loads(line) for line in (folder / "trials.jsonl").read_text().splitlines()]
-    assert (summary["rows"], summary["channels"], summary["executor"], summary["trials"]) == (100, 60, "local", len(lines))
+    assert (summary["rows"], summary["channels"], summary["executor"], summary["trials"]) == (
+        100,
+        60,
+        "local",
+        len(lines),
+    )
     assert sum(summary["families"].values()) == sum(line["status"] == "ok" for line in lines) > 0
     new_flour.drop(columns=["protein", "moisture"]).to_csv("new.csv", index=False)
     assert "150 rows" in run("predict", folder / "model.automl", "--data", "new.csv", "--out", "out.csv")

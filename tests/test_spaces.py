@@ -15,7 +15,8 @@ def load(source, **problem):
 
 
 def test_a_scalar_pins_a_list_chooses_and_a_mapping_is_a_range(space):
-    text = "transforms: [[none, snv]]\nmodels:\n  kernel: {whiten: 0.3, components: [4, 6], penalty: {low: 1e-4, high: 1, log: true}}"
+    text = "transforms: [[none, snv]]\nmodels:\n"
+    text += "  kernel: {whiten: 0.3, components: [4, 6], penalty: {low: 1e-4, high: 1, log: true}}"
     driver = RandomSearch(load(space(text)).space, 0)
     found = [driver.ask().candidate for _ in range(40)]
     assert {c["whiten"] for c in found} == {0.3}

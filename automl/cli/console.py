@@ -33,10 +33,7 @@ class Printer(Listener):
             return
         self._next = time.monotonic() + 10
         words = [f"{max(seconds_left, 0):.0f} s left"] if math.isfinite(seconds_left) else []
-        words += [
-            f"{trials} trials",
-            *([f"best single model: {score_text(best.line['scores'])}"] if best else []),
-        ]
+        words += [f"{trials} trials", *([f"best single model: {score_text(best.line['scores'])}"] if best else [])]
         if not terminal:
             say(", ".join(words))
             return
@@ -58,10 +55,7 @@ def print_estimate(summary: dict[str, Any]) -> None:
     say(f"\nExpected on new samples ({summary['validation']}):")
     for name, ours in summary["estimate"].items():
         plain = summary.get("baseline", {}).get(name)
-        say(
-            f"  {name}: {figures_text(ours)}"
-            + (f"; plain PLS: {figures_text(plain, limits=False)}" if plain else "")
-        )
+        say(f"  {name}: {figures_text(ours)}" + (f"; plain PLS: {figures_text(plain, limits=False)}" if plain else ""))
         for member in summary["blend"][name][:3]:
             say(f"    {member['weight']:4.0%}  {member['name']}")
         if len(summary["blend"][name]) > 3:
@@ -78,16 +72,14 @@ def print_evaluation(found: dict[str, Any], title: str) -> None:
             say(f"Counted apart, {found['rows_in_training']} rows that were also in the training data:")
         for name, own in found[key].items():
             n = {figure: number(value) for figure, value in own.items() if figure != "classes"}
+            lead = f"  {name} ({own['samples']} samples):"
             if "rmsep" in own:
                 say(
-                    f"  {name} ({own['samples']} samples): RMSEP {n['rmsep']}, R² {n['r2']}, SEP {n['sep']}, RPD {n['rpd']}, "
+                    f"{lead} RMSEP {n['rmsep']}, R² {n['r2']}, SEP {n['sep']}, RPD {n['rpd']}, "
                     f"bias {n['bias']} (p = {n['bias_p']}), slope {n['slope']} (p = {n['slope_p']} against 1)"
                 )
                 continue
-            say(
-                f"  {name} ({own['samples']} samples): accuracy {n['accuracy']}, balanced accuracy {n['balanced_accuracy']}"
-            )
+            say(f"{lead} accuracy {n['accuracy']}, balanced accuracy {n['balanced_accuracy']}")
             for label, each in own["classes"].items():
-                say(
-                    f"    {label} ({each['rows']} rows): sensitivity {number(each['sensitivity'])}, specificity {number(each['specificity'])}"
-                )
+                rates = ", ".join(f"{rate} {number(each[rate])}" for rate in ("sensitivity", "specificity"))
+                say(f"    {label} ({each['rows']} rows): {rates}")

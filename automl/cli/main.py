@@ -14,7 +14,16 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for command in (search.search, search.inspect, use.predict, use.evaluate, maintain.refit, maintain.transfer, maintain.export, maintain.ui):
+for command in (
+    search.search,
+    search.inspect,
+    use.predict,
+    use.evaluate,
+    maintain.refit,
+    maintain.transfer,
+    maintain.export,
+    maintain.ui,
+):
     app.command()(command)
 app.add_typer(plugins.app, name="plugins")
 

@@ -22,7 +22,9 @@ def _check_new(out: Path) -> None:
 
 def refit(
     model: o.Model,
-    data: Annotated[list[str], Option(metavar="FILE...", help="The old samples and the new: a model holds no table of its samples.")],
+    data: Annotated[
+        list[str], Option(metavar="FILE...", help="The old samples and the new: a model holds no table of its samples.")
+    ],
     out: NewModel,
     more_data: Annotated[list[str] | None, Argument(hidden=True)] = None,
     reference: o.Reference = None,
@@ -45,7 +47,9 @@ def refit(
     about = new.summary["refit"]
     say(f"Fitted to {new.summary['rows']} rows, {about['old_rows']} of them old.")
     if about["old_rows_absent"]:
-        say(f"{about['old_rows_absent']} of the old model's spectra are not in these files. To keep them, add their file to --data.")
+        say(
+            f"{about['old_rows_absent']} of the old spectra are not in these files. To keep them, add theirs to --data."
+        )
     for note in new.summary["notes"] + new.summary["findings"]:
         say(note)
     if about["before"]:
@@ -77,7 +81,11 @@ def transfer(
     second = transferring.transfer(first, new, old, resample)
     second.save(out)
     about = second.summary["transfer"]
-    for note in [*new.notes, *about["notes"], f"Chosen by cross-validation on {about['samples']} samples: {about['method']}."]:
+    for note in [
+        *new.notes,
+        *about["notes"],
+        f"Chosen by cross-validation on {about['samples']} samples: {about['method']}.",
+    ]:
         say(note)
     print_estimate(second.summary)
     say(f"\nWrote {second.name} to {out}.")
@@ -133,7 +141,20 @@ def ui(
         raise UserError(f"There is no MLflow store at {store}. Run this in the folder where you ran the search.")
     if listening():
         raise UserError(f"Port {port} is in use. Give another --port.")
-    command = [sys.executable, "-m", "mlflow", "server", "--backend-store-uri", store, "--host", "127.0.0.1", "--port", str(port), "--workers", "1"]
+    command = [
+        sys.executable,
+        "-m",
+        "mlflow",
+        "server",
+        "--backend-store-uri",
+        store,
+        "--host",
+        "127.0.0.1",
+        "--port",
+        str(port),
+        "--workers",
+        "1",
+    ]
     quiet = QUIET_MLFLOW | {"MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false", "MLFLOW_LOGGING_LEVEL": "ERROR"}
     server = subprocess.Popen([*command, "--uvicorn-opts", "--log-level error"], env=os.environ | quiet)
     try:

@@ -9,21 +9,13 @@ _COLUMNS = "Reading the data"
 
 Model = Annotated[Path, Argument(help="A model file, or the folder of a search.", show_default=False)]
 Data = Annotated[
-    str,
-    Option(
-        "--data", metavar="FILE", help="A file or folder of spectra. FILE:PART names a sheet or variable."
-    ),
+    str, Option("--data", metavar="FILE", help="A file or folder of spectra. FILE:PART names a sheet or variable.")
 ]
-Targets = Annotated[
-    list[str] | None, Option("--target", metavar="COL", help="A column to predict. Repeatable.")
-]
+Targets = Annotated[list[str] | None, Option("--target", metavar="COL", help="A column to predict. Repeatable.")]
 Group = Annotated[
     str | None,
     Option(
-        "--group",
-        metavar="COL",
-        help="Rows with one value (sample, batch) stay in one fold.",
-        rich_help_panel=_COLUMNS,
+        "--group", metavar="COL", help="Rows with one value (sample, batch) stay in one fold.", rich_help_panel=_COLUMNS
     ),
 ]
 Id = Annotated[
@@ -31,31 +23,18 @@ Id = Annotated[
 ]
 Features = Annotated[
     list[str] | None,
-    Option(
-        "--feature", metavar="COL", help="Another column to learn from. Repeatable.", rich_help_panel=_COLUMNS
-    ),
+    Option("--feature", metavar="COL", help="Another column to learn from. Repeatable.", rich_help_panel=_COLUMNS),
 ]
 Reference = Annotated[
     str | None,
-    Option(
-        "--reference",
-        metavar="FILE",
-        help="Lab values, joined to the spectra by id.",
-        rich_help_panel=_COLUMNS,
-    ),
+    Option("--reference", metavar="FILE", help="Lab values, joined to the spectra by id.", rich_help_panel=_COLUMNS),
 ]
 Ranges = Annotated[
     list[str] | None,
-    Option(
-        "--range",
-        metavar="LOW-HIGH",
-        help="A part of the axis to keep. Repeatable.",
-        rich_help_panel=_COLUMNS,
-    ),
+    Option("--range", metavar="LOW-HIGH", help="A part of the axis to keep. Repeatable.", rich_help_panel=_COLUMNS),
 ]
 Shape = Annotated[
-    str | None,
-    Option("--shape", metavar="HxW", help="Each row is an image of this size.", rich_help_panel=_COLUMNS),
+    str | None, Option("--shape", metavar="HxW", help="Each row is an image of this size.", rich_help_panel=_COLUMNS)
 ]
 Ordered = Annotated[
     bool | None,
@@ -67,26 +46,18 @@ Ordered = Annotated[
 ]
 Zeros = Annotated[
     str | None,
-    Option(
-        "--zeros", metavar="missing|real", help="What a target value of 0 means.", rich_help_panel=_COLUMNS
-    ),
+    Option("--zeros", metavar="missing|real", help="What a target value of 0 means.", rich_help_panel=_COLUMNS),
 ]
 Exclude = Annotated[
     list[str] | None,
     Option(
-        "--exclude",
-        metavar="ID",
-        help="Leave out a sample, by id or row number. Repeatable.",
-        rich_help_panel=_COLUMNS,
+        "--exclude", metavar="ID", help="Leave out a sample, by id or row number. Repeatable.", rich_help_panel=_COLUMNS
     ),
 ]
 Decimal = Annotated[
     str | None,
     Option(
-        "--decimal",
-        metavar=".|,",
-        help="The decimal mark, where the file leaves it unclear.",
-        rich_help_panel=_COLUMNS,
+        "--decimal", metavar=".|,", help="The decimal mark, where the file leaves it unclear.", rich_help_panel=_COLUMNS
     ),
 ]
 SpectraIn = Annotated[

@@ -23,9 +23,7 @@ def list_plugins(context: typer.Context, plugin: o.Plugins = None, as_json: o.Js
         print(problem, file=sys.stderr)
     if context.invoked_subcommand:
         return
-    entries = sorted(
-        registry().entries.values(), key=lambda entry: (KINDS.index(entry.record.kind), entry.record.name)
-    )
+    entries = sorted(registry().entries.values(), key=lambda entry: (KINDS.index(entry.record.kind), entry.record.name))
     rows = [
         {"kind": e.record.kind, "name": e.record.name, "package": e.package, "summary": e.record.summary}
         for e in entries
@@ -51,7 +49,10 @@ def new(
 
 
 @app.command()
-def check(name: Annotated[str | None, typer.Argument(help="Default: all, or those of --plugin.")] = None, plugin: o.Plugins = None) -> None:
+def check(
+    name: Annotated[str | None, typer.Argument(help="Default: all, or those of --plugin.")] = None,
+    plugin: o.Plugins = None,
+) -> None:
     """Test shapes, seeding, unchanged inputs, and saving and reloading in a fresh process."""
     from automl import conformance
     from automl.plugin.registry import registry

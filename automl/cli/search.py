@@ -32,15 +32,11 @@ def search(
     data: o.Data,
     target: o.Targets = None,
     time: Annotated[
-        float | None,
-        Option(metavar="SECONDS", help="For the whole command: 60, or no limit with --trials alone."),
+        float | None, Option(metavar="SECONDS", help="For the whole command: 60, or no limit with --trials alone.")
     ] = None,
-    out: Annotated[
-        Path | None, Option(metavar="DIR", help="The run's folder. Default: a new one under runs/.")
-    ] = None,
+    out: Annotated[Path | None, Option(metavar="DIR", help="The run's folder. Default: a new one under runs/.")] = None,
     test: Annotated[
-        str | None,
-        Option(metavar="FILE|COL=VALUE", help="Rows to score at the end. They never steer the search."),
+        str | None, Option(metavar="FILE|COL=VALUE", help="Rows to score at the end. They never steer the search.")
     ] = None,
     group: o.Group = None,
     id: o.Id = None,
@@ -53,12 +49,8 @@ def search(
     exclude: o.Exclude = None,
     decimal: o.Decimal = None,
     spectra_in: o.SpectraIn = None,
-    trials: Annotated[
-        int | None, Option(help="Stop after this many trials.", rich_help_panel=_RUNNING)
-    ] = None,
-    seed: Annotated[
-        int, Option(help="Seeds the folds, the driver and the models.", rich_help_panel=_RUNNING)
-    ] = 0,
+    trials: Annotated[int | None, Option(help="Stop after this many trials.", rich_help_panel=_RUNNING)] = None,
+    seed: Annotated[int, Option(help="Seeds the folds, the driver and the models.", rich_help_panel=_RUNNING)] = 0,
     space: Annotated[
         str, Option(metavar="NAME|FILE.yaml", help="The search space.", rich_help_panel=_RUNNING)
     ] = "default",
@@ -67,11 +59,7 @@ def search(
     ] = "bayes",
     executor: Annotated[
         str,
-        Option(
-            metavar="auto|ray|local",
-            help="auto is Ray Tune unless the search is brief.",
-            rich_help_panel=_RUNNING,
-        ),
+        Option(metavar="auto|ray|local", help="auto is Ray Tune unless the search is brief.", rich_help_panel=_RUNNING),
     ] = "auto",
     workers: Annotated[
         int | None, Option(help="Trials at a time. Default: one per core.", rich_help_panel=_RUNNING)
@@ -84,15 +72,13 @@ def search(
     ] = False,
     track: Annotated[bool, Option(help="Mirror the search to MLflow.", rich_help_panel=_RUNNING)] = True,
     trial_time: Annotated[
-        float | None,
-        Option(metavar="SECONDS", help="Stop any trial after this long.", rich_help_panel=_RUNNING),
+        float | None, Option(metavar="SECONDS", help="Stop any trial after this long.", rich_help_panel=_RUNNING)
     ] = None,
     ray_address: Annotated[
         str | None, Option(metavar="HOST:PORT", help="Join this Ray cluster.", rich_help_panel=_RUNNING)
     ] = None,
     gpus: Annotated[
-        int | None,
-        Option(help="GPUs for Ray to use. Default: all found; 0 for none.", rich_help_panel=_RUNNING),
+        int | None, Option(help="GPUs for Ray to use. Default: all found; 0 for none.", rich_help_panel=_RUNNING)
     ] = None,
     gpus_per_trial: Annotated[
         float | None, Option(help="The share of a GPU for each network trial.", rich_help_panel=_RUNNING)
@@ -107,10 +93,8 @@ def search(
     folder = out if out or resume else _new_folder(data)
     printer = Printer()
     try:
-        plugins = asked.pop("plugin") or ()
-        model = api.search(
-            **asked | {"out": folder}, plugins=plugins, listener=printer, started=automl.IMPORTED_AT
-        )
+        asked.update(out=folder, plugins=asked.pop("plugin") or ())
+        model = api.search(**asked, listener=printer, started=automl.IMPORTED_AT)
     finally:
         printer.end_of_trials()
         if folder and not out and not any(folder.iterdir()):
@@ -119,16 +103,14 @@ def search(
     print_estimate(summary)
     if "test" in summary:
         print_evaluation(summary["test"], "Test set")
-    say(
-        f"\n{summary['trials']} trials in {summary['seconds']:.0f} s. Model: {folder}/model.automl  Report: {folder}/report.html"
-    )
+    say(f"\n{summary['trials']} trials in {summary['seconds']:.0f} s.")
+    say(f"Model:  {folder}/model.automl\nReport: {folder}/report.html")
 
 
 def inspect(
     data: o.Data,
     task: Annotated[
-        str | None,
-        Option(metavar="regression|classification", help="Default: whichever the columns suggest."),
+        str | None, Option(metavar="regression|classification", help="Default: whichever the columns suggest.")
     ] = None,
     target: o.Targets = None,
     group: o.Group = None,
@@ -158,9 +140,7 @@ def inspect(
     except SeveralParts as several:
         table = api.read(several.first, reference, id=id, decimal=decimal, spectra_in=spectra_in)
         table.notes.append(f"{several}. This is the first.")
-    selection = Selection(
-        task or "", target or (), group, id, feature or (), range or (), shape, ordered, zeros
-    )
+    selection = Selection(task or "", target or (), group, id, feature or (), range or (), shape, ordered, zeros)
     found = inspect_table(table, selection)
     if as_json:
         print(json.dumps(found))

@@ -33,13 +33,9 @@ def predict(
     model: o.Model,
     data: o.Data,
     out: Annotated[Path, Option(metavar="FILE.csv", help="Where the predictions go.")],
-    explain: Annotated[
-        bool, Option("--explain", help="Add the linear and non-linear parts, and the cluster.")
-    ] = False,
+    explain: Annotated[bool, Option("--explain", help="Add the linear and non-linear parts, and the cluster.")] = False,
     average: Annotated[bool, Option("--average", help="A row per sample id, averaging its scans.")] = False,
-    keep_going: Annotated[
-        bool, Option("--keep-going", help="Leave an unreadable row empty, with the reason.")
-    ] = False,
+    keep_going: Annotated[bool, Option("--keep-going", help="Leave an unreadable row empty, with the reason.")] = False,
     resample: o.Resample = False,
     id: o.Id = None,
     decimal: o.Decimal = None,
@@ -58,9 +54,7 @@ def predict(
     )
     write_csv(out, columns)
     inside = columns["in_domain"]
-    print(
-        f"Wrote {len(inside)} rows to {out} with {calibration.name}; {inside.count(False)} flagged as outside its domain."
-    )
+    print(f"Wrote {len(inside)} rows to {out}; {inside.count(False)} flagged as outside the model's domain.")
 
 
 def evaluate(

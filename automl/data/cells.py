@@ -61,9 +61,7 @@ def decimal_mark(cells: Iterable[str], usual: str | None) -> str:
     if "," not in doubtful:
         return "."
     if usual is None:
-        raise UserError(
-            f"'{doubtful[',']}' may hold a decimal comma or thousands: give --decimal , or --decimal ."
-        )
+        raise UserError(f"'{doubtful[',']}' may hold a decimal comma or thousands: give --decimal , or --decimal .")
     return usual
 
 
@@ -71,7 +69,7 @@ def spectrum_columns(headings: Sequence[str], decimal: str = ".") -> dict[int, f
     """Position and axis value of the longest family of headings like 1100, 1100 nm, X1100 or x1."""
     families: dict[str, dict[int, float]] = defaultdict(dict)
     for position, heading in enumerate(headings):
-        found = _HEADING.fullmatch(heading.strip().replace("−", "-"))
+        found = _HEADING.fullmatch(_SPACES.sub("", heading.strip().replace("−", "-")))
         if found and np.isfinite(value := to_number(found["number"], decimal)):
             families[found["prefix"].casefold()][position] = value
     longest = max(families.values(), key=len, default={})
@@ -82,7 +80,7 @@ def to_text(value: object) -> str:
     """A typed cell as a spreadsheet shows it: 7.0 is 7, and nothing is blank."""
     if value is None or (isinstance(value, float | np.floating) and np.isnan(value)):
         return ""
-    if isinstance(value, float | np.floating) and float(value).is_integer() and abs(value) < 1e15:
+    if isinstance(value, float | np.floating) and float(value).is_integer() and abs(float(value)) < 1e15:
         return str(int(value))
     return str(value).strip()
 

@@ -4,8 +4,10 @@ from collections import Counter
 
 import numpy as np
 
+from automl.data.cells import to_numbers
 from automl.data.dataset import Dataset
 from automl.data.replicates import same_value
+from automl.data.table import Table
 from automl.errors import listing
 
 
@@ -15,10 +17,15 @@ def stray_zeros(values: np.ndarray) -> np.ndarray:
     if len(np.unique(others)) < 4 or others.min() < 0:
         return np.array([], dtype=int)
     widest_step = np.diff(np.sort(others)).max()
-    far = others.min() > 2 * others.std() or (
-        others.min() > 1.5 * widest_step and others.min() > others.std()
-    )
+    far = others.min() > 2 * others.std() or (others.min() > 1.5 * widest_step and others.min() > others.std())
     return np.flatnonzero((values == 0) & (far and others.min() > 1.2 * widest_step))
+
+
+def repeats_a_channel(table: Table, name: str) -> bool:
+    """Whether a column is, row by row, almost one of the channels."""
+    values = to_numbers(table.columns[name][:200], table.decimal)[:, None]
+    gaps = table.spectra[:200] - values
+    return bool(((gaps.std(axis=0) < 0.1 * values.std()) & (np.abs(gaps.mean(axis=0)) < values.std())).any())
 
 
 def measured_range(spectra: np.ndarray) -> slice:
@@ -59,9 +66,7 @@ def target_findings(data: Dataset) -> list[str]:
         return found
     for name, member in zip(data.classes, data.y.T, strict=True):
         if (count := len(np.unique(data.groups[member > 0]))) < 5:
-            found.append(
-                f"Class '{name}' is in only {count} samples or groups: too few to learn or validate it well."
-            )
+            found.append(f"Class '{name}' is in only {count} samples or groups: too few to learn or validate it well.")
     spellings = Counter(name.casefold() for name in data.classes)
     if alike := [name for name in data.classes if spellings[name.casefold()] > 1]:
         found.append(f"Labels that differ only in letter case count as different classes: {listing(alike)}.")

@@ -48,9 +48,7 @@ class Folds:
 
 def plan_folds(groups: np.ndarray, samples: np.ndarray, strata: np.ndarray | None, seed: int) -> Folds:
     folds = _by_group(groups, strata, seed)
-    return Folds(
-        [part for split in folds.splits for part in _unseen(split, samples, seed)], folds.description
-    )
+    return Folds([part for split in folds.splits for part in _unseen(split, samples, seed)], folds.description)
 
 
 def _unseen(split: Split, samples: np.ndarray, seed: int) -> list[Split]:
@@ -70,11 +68,8 @@ def _by_group(groups: np.ndarray, strata: np.ndarray | None, seed: int) -> Folds
     splits = split_groups(groups, count, seed, strata)[: folds_needed(rows, count)]
     if len(splits) < count:
         return Folds(
-            splits,
-            f"{sum(len(test) for _, test in splits):,} rows held out, in {len(splits)} of {count} folds",
+            splits, f"{sum(len(test) for _, test in splits):,} rows held out, in {len(splits)} of {count} folds"
         )
     if rows <= 64:
-        return Folds(
-            splits + split_groups(groups, count, seed + 1, strata), f"{count}-fold cross-validation, twice"
-        )
+        return Folds(splits + split_groups(groups, count, seed + 1, strata), f"{count}-fold cross-validation, twice")
     return Folds(splits, f"{count}-fold cross-validation")

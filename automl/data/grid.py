@@ -7,7 +7,7 @@ from operator import itemgetter
 
 import numpy as np
 
-from automl.data.cells import decimal_mark, spectrum_columns, to_number, to_numbers
+from automl.data.cells import decimal_mark, spectrum_columns, to_numbers
 from automl.data.table import LARGE, ReadOptions, Table, check_size, name_columns
 from automl.errors import UserError
 
@@ -32,7 +32,7 @@ def read_grid(cells: Iterable[list[str]], options: ReadOptions, usual_decimal: s
         notes.append("Numbers have decimal commas.")
     table: Iterator[Row] = chain(head, rows)
     if options.spectra_in == "columns" or (options.spectra_in is None and _runs_down(head, decimal)):
-        table = _turn([row for _, row in table], decimal)
+        table = _turn([row for _, row in table])
         notes.append("Each column of the file is a spectrum.")
     return _wide_table(table, decimal, notes, options)
 
@@ -74,11 +74,11 @@ def _runs_down(head: list[Row], decimal: str) -> bool:
     values = values[:, numeric]
     channels = spectrum_columns(header, decimal)
     across = _roughness(values[:, values.shape[1] // 2 :].T)
-    if _AXIS_NAME.search(header[0]):
+    if any(_AXIS_NAME.search(row[0]) for _, row in head[:labels]):
         return True
     if values.shape[1] < 6:
         return labels == 0 or (header[0].casefold() == "x" and len(header) == 2)
-    if not _roughness(values) * 3 < across:
+    if not _roughness(values) * 2 < across:
         return False
     counter = axis[0] in (0, 1) and (steps == 1).all()
     if counter and labels == 1:
@@ -91,12 +91,12 @@ def _runs_down(head: list[Row], decimal: str) -> bool:
     return True
 
 
-def _turn(rows: list[list[str]], decimal: str) -> Iterator[Row]:
-    if np.isnan(to_number(rows[0][0], decimal)):
-        corner = rows[0][0].strip()
-        rows[0][0] = "id" if not corner or _AXIS_NAME.search(corner) else corner
-    for row in rows:
+def _turn(rows: list[list[str]]) -> Iterator[Row]:
+    for place, row in enumerate(rows):
         row[0] = row[0].strip().removesuffix(":")
+        # The axis's own title often heads a row of names or classes.
+        if not row[0] or (_AXIS_NAME.search(row[0]) and not re.match(r"[-\d]", row[0])):
+            row[0] = "label" if place else "id"
     columns = (list(column) for column in zip_longest(*rows, fillvalue=""))
     return enumerate(column for column in columns if _filled(column))
 
@@ -146,6 +146,4 @@ def _refuse_missing_header(axis: np.ndarray, first: np.ndarray) -> None:
     steps = np.diff(axis)
     unsorted = (steps > 0).any() and (steps < 0).any()
     if len(axis) > 4 and unsorted and np.nanmedian(np.abs(axis - first)) < 0.5 * np.median(np.abs(axis)):
-        raise UserError(
-            "The first row looks like a spectrum. Add a header row with each channel's axis value."
-        )
+        raise UserError("The first row looks like a spectrum. Add a header row with each channel's axis value.")

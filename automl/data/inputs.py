@@ -66,7 +66,7 @@ class Inputs:
             share = (self.axis - theirs[left]) / np.where(absent, theirs[right] - theirs[left], np.inf)
             used = np.union1d(left, right)
             x = table.spectra[:, left] * (1 - share) + table.spectra[:, right] * share
-        for row in np.flatnonzero(~np.isfinite(x).all(axis=1)):
+        for row in np.flatnonzero(~np.isfinite(x).all(axis=1)).tolist():
             channel = theirs[used[np.argmin(np.isfinite(table.spectra[row, used]))]]
             cell = table.unreadable.get((table.line(row), channel), "")
             faults[int(row)] = f"channel {channel:.10g}: {_describe(cell, 'a finite number')}"

@@ -22,8 +22,7 @@ def understanding(data: Dataset) -> list[str]:
     lines = [f"Data: {len(data.x)} rows, {describe_axis(layout.axis)} ({order})."]
     if data.classes is None:
         spans = (
-            f"{name} ({np.nanmin(y):.4g} to {np.nanmax(y):.4g})"
-            for name, y in zip(data.targets, data.y.T, strict=True)
+            f"{name} ({np.nanmin(y):.4g} to {np.nanmax(y):.4g})" for name, y in zip(data.targets, data.y.T, strict=True)
         )
         lines.append(f"Regression of {listing(spans, 30)}.")
     else:
@@ -49,13 +48,8 @@ def inspect_table(table: Table, selection: Selection) -> dict[str, Any]:
         group = group or (id_name if id_name and len(set(table.columns[id_name])) < len(table) else None)
     except UserError as error:
         problems, samples = [str(error)], None
-        understood = [
-            f"Data: {len(table)} rows, {describe_axis(axis) if len(axis) else 'no spectra'}.",
-            *table.notes,
-        ]
-        understood += [
-            f"Columns: {listing((f'{name} ({kind})' for name, kind in kinds.items()), 30) or 'no others'}."
-        ]
+        understood = [f"Data: {len(table)} rows, {describe_axis(axis) if len(axis) else 'no spectra'}.", *table.notes]
+        understood += [f"Columns: {listing((f'{name} ({kind})' for name, kind in kinds.items()), 30) or 'no others'}."]
         if len(axis):
             faults = Inputs(axis).extract(table)[1]
             problems += [
@@ -64,8 +58,7 @@ def inspect_table(table: Table, selection: Selection) -> dict[str, Any]:
                 if (text := f"{table.where(row)}, {fault}.") not in problems[0]
             ]
             understood += [
-                f"Check: {text}"
-                for text in findings.spectrum_findings(table.spectra, axis, row_ids(table, id_name))
+                f"Check: {text}" for text in findings.spectrum_findings(table.spectra, axis, row_ids(table, id_name))
             ]
         try:
             targets = targets or infer_targets({k: v for k, v in kinds.items() if k != group}, selection.task)

@@ -1,6 +1,7 @@
 """What the columns of a matrix of spectra stand for."""
 
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 
@@ -24,7 +25,7 @@ class Layout:
         steps = np.diff(self.axis)
         beside = np.maximum(np.append(steps[1:], 0), np.append(0, steps[:-1]))[: len(steps)]
         edges = [0, *(np.flatnonzero((steps > 5 * beside) & (beside > 0)) + 1).tolist(), len(self.axis)]
-        return list(zip(edges, edges[1:], strict=False))
+        return list(pairwise(edges))
 
 
 def looks_ordered(spectra: np.ndarray) -> bool:

@@ -58,6 +58,10 @@ def prepare(table: Table, selection: Selection, inputs: Inputs | None = None) ->
                 f"give --target; the other numeric columns are then the features. Columns: {listing(kinds, 25)}."
             )
         targets = infer_targets(free, task)
+        for name in filter(lambda name: findings.repeats_a_channel(table, name), targets):
+            raise UserError(
+                f"The column '{name}' looks like a channel with a damaged heading. Mend it, or give --target."
+            )
     if task == "classification" and len(targets) > 1:
         raise UserError(f"Classification takes one --target, not {listing(targets)}.")
 
@@ -67,10 +71,7 @@ def prepare(table: Table, selection: Selection, inputs: Inputs | None = None) ->
     if not keep.all():
         table, y, ids = table.take(np.flatnonzero(keep)), y[keep], np.array(ids)[keep].tolist()
     if classes is not None:
-        classes, y = (
-            [name for name, used in zip(classes, y.any(axis=0), strict=True) if used],
-            y[:, y.any(axis=0)],
-        )
+        classes, y = ([classes[place] for place in np.flatnonzero(y.any(axis=0))], y[:, y.any(axis=0)])
     free = {name: kind for name, kind in free.items() if name not in targets}
     inputs = inputs or _inputs(table, selection, free, features, notes)
     x = inputs.matrix(table)
@@ -127,9 +128,7 @@ def _targets(
             notes.append("Target values of 0 count as missing.")
         return read_targets(table, targets, zeros), None
     labels = table.columns[targets[0]]
-    classes = sorted(
-        set(labels) - {""}, key=lambda label: (np.nan_to_num(to_number(label), nan=np.inf), label)
-    )
+    classes = sorted(set(labels) - {""}, key=lambda label: (np.nan_to_num(to_number(label), nan=np.inf), label))
     if len(classes) > MAX_CLASSES or (len(classes) > 20 and len(classes) > 0.6 * len(labels)):
         raise UserError(
             f"'{targets[0]}' has {len(classes)} different values in {len(labels)} rows: too many for classes "
@@ -142,8 +141,7 @@ def _targets(
 
 def _usable_rows(y: np.ndarray, ids: list[str], exclude: Sequence[str], notes: list[str]) -> np.ndarray:
     unwanted = [
-        choose(f"row {name}" if name not in ids and f"row {name}" in ids else name, ids, "id")
-        for name in exclude
+        choose(f"row {name}" if name not in ids and f"row {name}" in ids else name, ids, "id") for name in exclude
     ]
     excluded, unknown = np.isin(ids, unwanted), np.isnan(y).all(axis=1)
     for rows, why in ((excluded, "as asked"), (unknown & ~excluded, "with no target value")):
@@ -151,15 +149,11 @@ def _usable_rows(y: np.ndarray, ids: list[str], exclude: Sequence[str], notes: l
             notes.append(f"Left out {rows.sum()} rows {why}: {listing(np.array(ids)[rows])}.")
     keep = ~(excluded | unknown)
     if keep.sum() < MIN_SAMPLES:
-        raise UserError(
-            f"Only {keep.sum()} rows have a target value; a search needs at least {MIN_SAMPLES} samples."
-        )
+        raise UserError(f"Only {keep.sum()} rows have a target value; a search needs at least {MIN_SAMPLES} samples.")
     return keep
 
 
-def _inputs(
-    table: Table, selection: Selection, free: dict[str, str], features: list[str], notes: list[str]
-) -> Inputs:
+def _inputs(table: Table, selection: Selection, free: dict[str, str], features: list[str], notes: list[str]) -> Inputs:
     def levels(name: str) -> list[str] | None:
         numeric = np.mean([np.isfinite(to_number(cell, table.decimal)) for cell in table.columns[name]]) > 0.5
         return None if numeric else sorted(set(table.columns[name]) - {""})
@@ -168,23 +162,15 @@ def _inputs(
     if not len(table.axis):
         if selection.ranges:
             raise UserError("--range needs an axis, and this is a plain table.")
-        names = [
-            name
-            for name, kind in free.items()
-            if kind in ("measurement", "code", "flag") and not levels(name)
-        ]
+        names = [name for name, kind in free.items() if kind in ("measurement", "code", "flag") and not levels(name)]
         if not names:
-            raise UserError(
-                f"There are no spectra and no numeric columns. Columns: {listing(table.columns)}."
-            )
+            raise UserError(f"There are no spectra and no numeric columns. Columns: {listing(table.columns)}.")
         notes.append(f"A plain table with no axis. The features are {listing(names)}.")
         return Inputs(np.arange(1.0, len(names) + 1), names, extras)
     axis = table.axis
     if selection.shape is None and len(measured := axis[findings.measured_range(table.spectra)]) < len(axis):
         axis = measured
-        notes.append(
-            f"Rows are padded with zeros: using {axis[0]:g} to {axis[-1]:g}, the range measured in all."
-        )
+        notes.append(f"Rows are padded with zeros: using {axis[0]:g} to {axis[-1]:g}, the range measured in all.")
     if selection.ranges:
         axis = axis[np.any([_within(axis, text) for text in selection.ranges], axis=0)]
     return Inputs(axis, None, extras)
@@ -206,20 +192,12 @@ def _shape(text: str | None, channels: int) -> tuple[int, int] | None:
         return None
     found = re.fullmatch(r"(\d+)\s*[xX×]\s*(\d+)", text.strip())
     if not found or int(found[1]) * int(found[2]) != channels:
-        raise UserError(
-            f"--shape '{text}' should be HEIGHTxWIDTH, with a product of {channels}, the channel count."
-        )
+        raise UserError(f"--shape '{text}' should be HEIGHTxWIDTH, with a product of {channels}, the channel count.")
     return int(found[1]), int(found[2])
 
 
 def _groups(
-    table: Table,
-    x: np.ndarray,
-    y: np.ndarray,
-    classes: bool,
-    id_name: str | None,
-    group: str | None,
-    notes: list[str],
+    table: Table, x: np.ndarray, y: np.ndarray, classes: bool, id_name: str | None, group: str | None, notes: list[str]
 ) -> tuple[np.ndarray, np.ndarray]:
     rows = len(x)
     evidence = {"near-identical spectra": replicates.close_spectra(x, y, classes)}
@@ -227,11 +205,9 @@ def _groups(
         evidence[f"repeats in '{id_name}'"] = replicates.same_value(table.columns[id_name])
     named = [replicates.same_value(table.columns[group])] if group else []
     if group and "" in table.columns[group]:
-        raise UserError(
-            f"{table.where(table.columns[group].index(''))}, column '{group}': the group is missing."
-        )
+        raise UserError(f"{table.where(table.columns[group].index(''))}, column '{group}': the group is missing.")
     if not classes:
-        runs = replicates.same_target_runs(y)
+        runs = replicates.same_target_runs(x, y)
         # Where replicates are named, the few equal values between neighbouring samples are chance.
         known = replicates.connect(rows, *named, evidence.get(f"repeats in '{id_name}'", runs[:0]))
         inside = known[runs[:, 0]] == known[runs[:, 1]]
@@ -239,9 +215,7 @@ def _groups(
     samples = replicates.connect(rows, *evidence.values())
     if (count := samples.max() + 1) < rows:
         reasons = listing(reason for reason, links in evidence.items() if len(links))
-        notes.append(
-            f"Replicates: {rows} rows are {count} samples, found by {reasons}. Each stays in one fold."
-        )
+        notes.append(f"Replicates: {rows} rows are {count} samples, found by {reasons}. Each stays in one fold.")
     else:
         notes.append(f"Replicates: none found{' beyond the groups' if group else ''}.")
     if not group:
@@ -263,16 +237,12 @@ def _groups(
 
 def _check_targets(data: Dataset) -> None:
     if data.classes is not None and len(data.classes) < 2:
-        raise UserError(
-            f"'{data.targets[0]}' holds one class, '{data.classes[0]}': there is nothing to tell apart."
-        )
+        raise UserError(f"'{data.targets[0]}' holds one class, '{data.classes[0]}': there is nothing to tell apart.")
     for name, values in zip(data.targets, data.y.T, strict=False):
         known = ~np.isnan(values)
         if (samples := len(np.unique(data.samples[known]))) < MIN_SAMPLES:
             raise UserError(f"'{name}' is known for only {samples} samples; a search needs {MIN_SAMPLES}.")
         if np.ptp(values[known]) == 0:
-            raise UserError(
-                f"'{name}' is {values[known][0]:g} in every row: a constant cannot be calibrated."
-            )
+            raise UserError(f"'{name}' is {values[known][0]:g} in every row: a constant cannot be calibrated.")
         if len(np.unique(data.groups[known])) < 2:
             raise UserError(f"'{name}' is known in only one group, so it cannot be validated.")

@@ -8,7 +8,7 @@ from automl.errors import UserError, listing
 
 
 def _keys(spectra: Table, values: Table, id_name: str | None) -> tuple[str | None, str | None]:
-    ours = id_name and spectra.column(id_name) or id_column(roles(spectra))
+    ours = (id_name and spectra.column(id_name)) or id_column(roles(spectra))
     same = [name for name in values.columns if ours and name.casefold() == ours.casefold()]
     theirs = same[0] if same else id_column(roles(values))
     return (None, None) if "index" in (ours, theirs) and ours != theirs else (ours, theirs)
@@ -49,9 +49,7 @@ def join(spectra: Table, values: Table, id_name: str | None = None) -> Table:
         if values.decimal != spectra.decimal and roles(values)[name] == "measurement":
             numbers = values.numbers(name)
             joined = ["" if row is None else str(numbers[row]).replace(".", spectra.decimal) for row in rows]
-        if name in columns and any(
-            new and new != old for new, old in zip(joined, columns[name], strict=True)
-        ):
+        if name in columns and any(new and new != old for new, old in zip(joined, columns[name], strict=True)):
             name = f"{name} (reference)"
             notes.append(f"Both tables have such a column, with other values: the lab's is named '{name}'.")
         columns.setdefault(name, joined)

@@ -9,6 +9,8 @@ Links = np.ndarray
 
 _NEIGHBOURS = 25
 _GAP = 3.0
+# Spectra with different lab values are more likely close by chance, so they need a wider gap.
+_WIDE_GAP = 8.0
 _ALL_PAIRS = 3000
 
 
@@ -34,16 +36,24 @@ def connect(rows: int, *links: Links) -> np.ndarray:
     return np.unique([root(row) for row in range(rows)], return_inverse=True)[1]
 
 
-def same_target_runs(y: np.ndarray) -> Links:
+def _sorted_ties(x: np.ndarray, level: np.ndarray) -> bool:
+    """Whether equal values are neighbours only because the file is sorted: uneven runs, of spectra no more alike."""
+    steps = np.diff(level)
+    lengths = np.diff(np.flatnonzero(np.concatenate([[1], steps, [1]])))
+    if abs(np.sign(steps).sum()) < 0.9 * np.count_nonzero(steps) or np.bincount(lengths)[2:].max() > len(lengths) / 2:
+        return False
+    gaps = [np.linalg.norm(np.diff(points, axis=0), axis=1) for points in _sketch(x)]
+    return all(np.median(gap[steps == 0]) > 0.75 * np.median(gap[steps != 0]) for gap in gaps)
+
+
+def same_target_runs(x: np.ndarray, y: np.ndarray) -> Links:
     """Link consecutive rows with equal lab values, where that is neither chance nor a design's few levels."""
-    values, level, counts = np.unique(
-        np.nan_to_num(y, nan=np.inf), axis=0, return_inverse=True, return_counts=True
-    )
+    values, level, counts = np.unique(np.nan_to_num(y, nan=np.inf), axis=0, return_inverse=True, return_counts=True)
     repeats = np.flatnonzero(np.diff(level.ravel()) == 0)
     by_chance = (counts * (counts - 1)).sum() / len(y)
     short_runs = len(y) / (len(y) - len(repeats)) <= 6
     continuous = len(values) >= 10 or (len(values) >= 5 and short_runs)
-    if not continuous or len(repeats) <= by_chance + 3 * np.sqrt(by_chance):
+    if not continuous or len(repeats) <= by_chance + 3 * np.sqrt(by_chance) or _sorted_ties(x, level.ravel()):
         repeats = repeats[:0]
     return np.column_stack([repeats, repeats + 1])
 
@@ -93,16 +103,16 @@ def _neighbours(points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 def _isolated_sets(points: np.ndarray, y: np.ndarray, classes: bool) -> Links:
     nearest, distances = _neighbours(points)
     gaps = distances[:, 2:] > _GAP * distances[:, 1:-1]
-    members: dict[frozenset[int], int] = {}
+    members: dict[frozenset[int], list[bool]] = {}
     for row, last in zip(*np.nonzero(gaps), strict=True):
         found = frozenset(nearest[row, : last + 2].tolist())
-        members[found] = members.get(found, 0) + 1
+        members.setdefault(found, []).append(distances[row, last + 2] > _WIDE_GAP * distances[row, last + 1])
     links = []
     for found, votes in members.items():
         rows = sorted(found)
         alike = np.array_equal(y[rows], y[rows[:1] * len(rows)], equal_nan=True)
         # A tight set may also be a kind of material, or a whole class.
         whole_class = classes and alike and (y[:, y[rows[0]].argmax()].sum() == len(rows))
-        if votes > len(rows) / 2 and (alike or len(rows) <= 6) and not whole_class:
+        if len(votes) > len(rows) / 2 and (alike or (len(rows) <= 6 and all(votes))) and not whole_class:
             links += [(rows[0], row) for row in rows[1:]]
     return np.array(links, dtype=int).reshape(-1, 2)

@@ -29,7 +29,7 @@ def role(table: Table, name: str) -> str:
     """One of id, split, date, batch, flag, code, constant, measurement and label."""
     cells = [cell for cell in table.columns[name] if cell.casefold() not in MISSING]
     levels, words = {cell.casefold() for cell in cells}, _words(name)
-    if _SAMPLE_ID.fullmatch(words) or _OTHER_ID.fullmatch(words) and not _BATCH.fullmatch(words):
+    if _SAMPLE_ID.fullmatch(words) or (_OTHER_ID.fullmatch(words) and not _BATCH.fullmatch(words)):
         return "id"
     if len(levels) < 2:
         return "constant"
@@ -79,8 +79,6 @@ def infer_targets(found: dict[str, str], task: str) -> list[str]:
     if len(choices) == 1 and not _CODE.fullmatch(_words(choices[0])):
         return choices
     if not found:
-        raise UserError(
-            "The file has only spectra. Add the lab values as a column, or give --reference FILE."
-        )
+        raise UserError("The file has only spectra. Add the lab values as a column, or give --reference FILE.")
     described = listing((f"{name} ({kind})" for name, kind in found.items()), 25)
     raise UserError(f"It is not clear what to predict: give --target. The columns are {described}.")

@@ -70,7 +70,7 @@ class Table:
         """A column as numbers, NaN where it is blank. Any other text is an error."""
         cells = self.columns[name]
         values = to_numbers([cell.removesuffix("%") for cell in cells], self.decimal)
-        for row in np.flatnonzero(~np.isfinite(values)):
+        for row in np.flatnonzero(~np.isfinite(values)).tolist():
             if cells[row].casefold() not in MISSING:
                 raise UserError(
                     f"{self.where(row)}, column '{name}': '{cells[row]}' is not a finite number. "
@@ -117,9 +117,7 @@ def from_frame(frame: Any, plain: bool = False) -> Table:
         spectra = block.to_numpy(dtype=float, na_value=np.nan)
     except (TypeError, ValueError):
         spectra = np.array([to_numbers([str(cell) for cell in row]) for row in block.to_numpy()])
-    return Table(
-        spectra, np.array(list(channels.values())), name_columns([headings[i] for i in others], text)
-    )
+    return Table(spectra, np.array(list(channels.values())), name_columns([headings[i] for i in others], text))
 
 
 def from_array(spectra: Any, axis: Any = None) -> Table:

@@ -26,7 +26,14 @@ class Blend:
 
     def apparent_errors(self, known: np.ndarray, columns: list[int]) -> np.ndarray:
         """The members' own held-out errors, blended: flattered by having been chosen on these rows."""
-        return np.sum([weight * trial.errors[setting][known][:, columns] for trial, setting, weight in self.shares if trial.errors is not None], axis=0)
+        return np.sum(
+            [
+                weight * trial.errors[setting][known][:, columns]
+                for trial, setting, weight in self.shares
+                if trial.errors is not None
+            ],
+            axis=0,
+        )
 
 
 def _resamples(groups: np.ndarray, samples: np.ndarray, rounds: int, seed: int) -> np.ndarray:
@@ -35,7 +42,7 @@ def _resamples(groups: np.ndarray, samples: np.ndarray, rounds: int, seed: int) 
     group, sample = (np.unique(labels, return_inverse=True)[1] for labels in (groups, samples))
     few = group.max() < FEW_GROUPS
     unit = sample if few else group
-    draws = rng.poisson(1.0, (rounds, unit.max() + 1))[:, unit]
+    draws: np.ndarray = rng.poisson(1.0, (rounds, unit.max() + 1))[:, unit]
     # Every group is out at least once, and no round is empty.
     turns = min(rounds, group.max() + 1)
     out = group % turns == np.arange(rounds)[:, None] % turns
@@ -85,13 +92,7 @@ def _prune(errors: np.ndarray, shares: np.ndarray, most: int) -> np.ndarray:
 
 
 def choose_blend(
-    trials: Sequence[Trial],
-    data: Dataset,
-    rows: np.ndarray,
-    target: int,
-    blend: bool,
-    seed: int,
-    rounds: int = ROUNDS,
+    trials: Sequence[Trial], data: Dataset, rows: np.ndarray, target: int, blend: bool, seed: int, rounds: int = ROUNDS
 ) -> Blend:
     """Each round chooses settings and weights anew on a resample of the groups, and predicts the rest."""
     columns = data.columns_of(target)
@@ -126,10 +127,8 @@ def choose_blend(
         unseen[out] += (own[used] @ flat[members[used]]).reshape(unseen.shape)[out]
         times[out] += 1
     if blend:
-        used = np.flatnonzero(shares)
-        shares[used] = _prune(
-            flat[used].astype(float), shares[used], max(8, min(16, 40 // len(data.targets)))
-        )
+        ever = np.flatnonzero(shares)
+        shares[ever] = _prune(flat[ever].astype(float), shares[ever], max(8, min(16, 40 // len(data.targets))))
     else:
         shares = (np.arange(len(stack)) == squares.sum(axis=1).argmin()).astype(float)
     if not times.all():

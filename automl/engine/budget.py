@@ -15,9 +15,7 @@ _TORCH_IMPORT = 1.5
 class Budget:
     """Without `seconds`, nothing here reads the clock."""
 
-    def __init__(
-        self, seconds: float | None, started: float, problem: Problem, trial_seconds: float | None
-    ) -> None:
+    def __init__(self, seconds: float | None, started: float, problem: Problem, trial_seconds: float | None) -> None:
         self.timed = seconds is not None
         self.total = seconds or math.inf
         self.started, self._problem, self._trial_seconds = started, problem, trial_seconds
@@ -43,8 +41,7 @@ class Budget:
         """For a trial that paces itself. With few folds, its refit takes as long again."""
         share = 0.07 if self._problem.rows < 1000 else 0.2
         return min(
-            max(share * self.total * (1.6 if network_only else 1), 1.0),
-            self.left / (1 + self._refit_share(True)),
+            max(share * self.total * (1.6 if network_only else 1), 1.0), self.left / (1 + self._refit_share(True))
         )
 
     def nominal(self, candidate: Candidate) -> float:
@@ -61,10 +58,7 @@ class Budget:
 
     def fits(self, seconds: float, network: bool) -> bool:
         extra = _TORCH_IMPORT if network else 0
-        return (
-            seconds * (1 + self._refit_share(network) / 2) + extra <= self.left
-            and seconds <= 0.4 * self.total
-        )
+        return seconds * (1 + self._refit_share(network) / 2) + extra <= self.left and seconds <= 0.4 * self.total
 
     def limit(self, seconds: float) -> float:
         """When a trial that should take `seconds` is stopped."""

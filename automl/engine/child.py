@@ -50,12 +50,7 @@ class Child:
     """Runs `python -m module`. Sending never blocks; `messages` ends when the process does."""
 
     def __init__(
-        self,
-        module: str,
-        scratch: Path,
-        threads: int = 1,
-        env: Mapping[str, str] = {},
-        cwd: Path | None = None,
+        self, module: str, scratch: Path, threads: int = 1, env: Mapping[str, str] = {}, cwd: Path | None = None
     ) -> None:
         self.log = scratch / f"{module.rpartition('.')[2]}.log"
         settings = dict.fromkeys(_THREAD_VARIABLES, str(threads)) | {

@@ -20,13 +20,17 @@ def linear_slot(candidate: Candidate) -> tuple[str, Candidate] | None:
     for name, node in model_of(candidate).parameters.items():
         if isinstance(node, Slot) and node.linear:
             alone = candidate[name] | {"transforms": candidate["transforms"] + candidate[name]["transforms"]}
-            return name, alone | ({"components": AUTO} if isinstance(model_of(alone).parameters.get("components"), Swept) else {})
+            return name, alone | (
+                {"components": AUTO} if isinstance(model_of(alone).parameters.get("components"), Swept) else {}
+            )
     return None
 
 
 def describe_fit(fitted: State, data: Training) -> dict[str, Any]:
     """Whatever arrays the model's `explain` gives, and an importance map for each local model that it names."""
-    some = data.subset(np.arange(0, len(data.rows), 1 + min(len(data.rows) // _ROWS, len(data.rows) * data.view.x.shape[1] // 10**7)))
+    some = data.subset(
+        np.arange(0, len(data.rows), 1 + min(len(data.rows) // _ROWS, len(data.rows) * data.view.x.shape[1] // 10**7))
+    )
     x = some.x
     found = explain_slot(fitted, x)
     inputs, models = slot_inputs(fitted, x), found.pop("locals", [])
@@ -35,7 +39,9 @@ def describe_fit(fitted: State, data: Training) -> dict[str, Any]:
         blocks = (data.view.x[part].astype(float) for part in chunks(*data.view.x.shape))
         found["cluster_of_row"] = np.concatenate([explain_slot(fitted, block)["cluster"] for block in blocks])
     found["maps"] = [
-        importance(local, inputs[rows], replace(some, y=some.y[rows]), fitted["axis"]) if local and (rows := found["cluster"] == place).any() else None
+        importance(local, inputs[rows], replace(some, y=some.y[rows]), fitted["axis"])
+        if local and (rows := found["cluster"] == place).any()
+        else None
         for place, local in enumerate(models)
     ]
     return found
@@ -46,7 +52,11 @@ def importance(fitted: State, x: np.ndarray, data: Training, axis: np.ndarray) -
     own = explain_slot(fitted, x)
     if len(own.get("importance", ())) >= len(fitted["axis"]):
         axis, values, method = fitted["axis"], own["importance"], own.get("method", model_of(fitted).name)
-        return {"axis": axis, "values": values[: len(values) // len(axis) * len(axis)].reshape(-1, len(axis)).sum(axis=0), "method": method}
+        return {
+            "axis": axis,
+            "values": values[: len(values) // len(axis) * len(axis)].reshape(-1, len(axis)).sum(axis=0),
+            "method": method,
+        }
     x, y = x[:: 1 + len(x) // 150], data.y[:: 1 + len(x) // 150]
     unit = 1.0 if data.classes else np.maximum(y.std(axis=0), 1e-300)
     wanted = predict_slot(fitted, x) if data.classes else y

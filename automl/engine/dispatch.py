@@ -84,9 +84,7 @@ class Dispatcher:
         elif self.ray is None:
             return
         elif kind == "ready":
-            self._slots[self.ray] = value
-        elif kind == "worker":
-            self._slots[self._local] = max(0, self._slots[self._local] - 1)
+            self._slots = {self.ray: value}
         elif kind == "unavailable":
             self._give_up_ray(value)
 

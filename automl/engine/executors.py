@@ -1,11 +1,12 @@
 """Where jobs run. An executor takes batches of jobs and puts events on a queue.
 
 The events, each a pair: ("started", job number), ("result", Result), ("done", batch) when a batch is over for any
-reason, ("ready", workers), ("worker", None) for each Ray worker that is up, and ("unavailable", why).
+reason, ("ready", workers) once Ray's are up, and ("unavailable", why).
 """
 
 import queue
 import threading
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Protocol
@@ -107,7 +108,8 @@ class LocalPool:
         return self._children[slot]
 
     def _serve(self, slot: int) -> None:
-        known, messages = None, iter(())
+        known: Child | None = None
+        messages: Iterator[Any] = iter(())
         while True:
             with self._lock:
                 self._lock.wait_for(lambda: self._waiting or self._closed)
@@ -139,11 +141,7 @@ class RayTune:
         self._events, self._closed = events, False
         self._batches: dict[int, list[Job]] = {}
         self._child = Child(
-            "automl.engine.tune",
-            scratch,
-            resources.threads,
-            ray_environment(scratch, resources.ray_address),
-            scratch,
+            "automl.engine.tune", scratch, resources.threads, ray_environment(scratch, resources.ray_address), scratch
         )
         self._child.send((workload, resources))
         threading.Thread(target=self._relay, daemon=True).start()

@@ -71,27 +71,13 @@ class Refits:
         """Submit what has no result yet: members before mere views, and long jobs first."""
         waiting = [(n, r) for n, r in enumerate(self.planned.values(), _FIRST_NUMBER) if r.result is None]
         for number, refit in sorted(
-            waiting,
-            key=lambda pair: (not pair[1].weights.any(), -pair[1].seconds if self._budget.timed else 0),
+            waiting, key=lambda pair: (not pair[1].weights.any(), -pair[1].seconds if self._budget.timed else 0)
         ):
             network = uses_network(refit.candidate)
-            allowance = (
-                max(0.5, min(refit.seconds, seconds - 2)) if network and self._budget.timed else math.inf
-            )
+            allowance = max(0.5, min(refit.seconds, seconds - 2)) if network and self._budget.timed else math.inf
             limit = max(2 * self._budget.total, 60)
             executor.submit(
-                [
-                    Job(
-                        number,
-                        refit.candidate,
-                        limit,
-                        allowance,
-                        math.inf,
-                        network,
-                        refit.columns,
-                        bool(refit.shown_as),
-                    )
-                ]
+                [Job(number, refit.candidate, limit, allowance, math.inf, network, refit.columns, bool(refit.shown_as))]
             )
 
     def collect(self, events: Events, seconds_left: Callable[[], float]) -> None:
@@ -120,10 +106,7 @@ class Refits:
         total = self.covered()
         return [
             Member(
-                refit.candidate,
-                refit.columns,
-                refit.weights / np.maximum(total[refit.columns], 1e-300),
-                refit.fitted,
+                refit.candidate, refit.columns, refit.weights / np.maximum(total[refit.columns], 1e-300), refit.fitted
             )
             for refit in sorted(self.planned.values(), key=lambda refit: -refit.weights.sum())
             if refit.fitted and refit.weights.any()
@@ -145,25 +128,22 @@ def estimates(data: Dataset, blends: Sequence[Blend]) -> dict[str, dict[str, flo
 def optimism(data: Dataset, rows: np.ndarray, blends: Sequence[Blend]) -> list[float]:
     """Per target, the honest error as a multiple of the one that the chosen blend shows."""
     apparent = [b.apparent_errors(~np.isnan(data.y[rows, t]), data.columns_of(t)) for t, b in enumerate(blends)]
-    return [float(np.clip(np.linalg.norm(b.errors) / (np.linalg.norm(own) + 1e-30), 1, 3)) for b, own in zip(blends, apparent, strict=True)]
+    return [
+        float(np.clip(np.linalg.norm(b.errors) / (np.linalg.norm(own) + 1e-30), 1, 3))
+        for b, own in zip(blends, apparent, strict=True)
+    ]
 
 
-def limits(
-    data: Dataset, workload: Workload, blends: Sequence[Blend]
-) -> tuple[np.ndarray | None, dict[str, Any]]:
+def limits(data: Dataset, workload: Workload, blends: Sequence[Blend]) -> tuple[np.ndarray | None, dict[str, Any]]:
     """The half-widths of the intervals, and the domain."""
     half_widths = y_range = None
     if data.classes is None:
-        half_widths = np.array(
-            [metrics.half_width(blend.errors[:, 0], data.samples[blend.rows]) for blend in blends]
-        )
+        half_widths = np.array([metrics.half_width(blend.errors[:, 0], data.samples[blend.rows]) for blend in blends])
         low, high = np.nanmin(data.y, axis=0), np.nanmax(data.y, axis=0)
         margin = np.maximum(np.minimum(half_widths, 0.15 * (high - low)), 0.05 * (high - low))
         y_range = np.column_stack([low - margin, high + margin])
     whole = Workload(**vars(workload) | {"y": np.nan_to_num(data.y)})
-    return half_widths, fit_domain(
-        whole.training(View(data.x, data.layout), list(range(data.y.shape[1]))), y_range
-    )
+    return half_widths, fit_domain(whole.training(View(data.x, data.layout), list(range(data.y.shape[1]))), y_range)
 
 
 def calibration(
@@ -186,11 +166,7 @@ def calibration(
         for name, column in zip(data.targets, range(len(data.targets)), strict=True):
             if column in member.columns and (weight := float(member.weights[member.columns.index(column)])):
                 blend[name].append(
-                    {
-                        "weight": round(weight, 4),
-                        "name": label(member.candidate),
-                        "candidate": member.candidate,
-                    }
+                    {"weight": round(weight, 4), "name": label(member.candidate), "candidate": member.candidate}
                 )
     digest = hashlib.sha256((data.fingerprint() + identity(blend)).encode()).hexdigest()[:8]
     about = {

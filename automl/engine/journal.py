@@ -71,9 +71,7 @@ class Journal:
         for key, value in about.items():
             if stored[key] != value:
                 change = "has changed" if key in ("data", "folds") else f"was {stored[key]}, not {value}"
-                raise UserError(
-                    f"Cannot resume {self._folder}: the {key} {change}. Start a new search instead."
-                )
+                raise UserError(f"Cannot resume {self._folder}: the {key} {change}. Start a new search instead.")
 
     def _replay(self, folder: Path) -> None:
         path = folder / "trials.jsonl"

@@ -34,9 +34,10 @@ class Mirror:
             found = self._client.get_experiment_by_name(title)
             if found and found.lifecycle_stage == "deleted":
                 self._client.restore_experiment(found.experiment_id)
-            self._experiment = found.experiment_id if found else self._client.create_experiment(
-                title, file and (file.resolve().parent / "mlartifacts").as_uri(), {"mlflow.experimentKind": "custom_model_development"}
-            )  # fmt: skip
+            artifacts = file and (file.resolve().parent / "mlartifacts").as_uri()
+            # Without this tag, the UI opens on its pages for language models.
+            kind = {"mlflow.experimentKind": "custom_model_development"}
+            self._experiment = found.experiment_id if found else self._client.create_experiment(title, artifacts, kind)
         self._run = self._client.create_run(self._experiment, run_name=name).info.run_id
         self._log(self._run, dict(_flat(parameters)), [])
         self._best: dict[str, float] = {}
@@ -45,18 +46,10 @@ class Mirror:
 
     def trial(self, name: str, line: dict[str, Any], driver_metrics: dict[str, Any]) -> None:
         now, scores = int(time.time() * 1000), line.get("scores", {})
-        tags = {
-            "mlflow.parentRunId": self._run,
-            "family": line["candidate"]["model"],
-            "status": line["status"],
-        }
+        tags = {"mlflow.parentRunId": self._run, "family": line["candidate"]["model"], "status": line["status"]}
         tags |= {"mlflow.note.content": line["message"]} if "message" in line else {}
-        run = self._client.create_run(
-            self._experiment, now - int(line["seconds"] * 1000), tags, name[:200]
-        ).info.run_id
-        figures = {
-            target: {k: v for k, v in score.items() if k != "setting"} for target, score in scores.items()
-        }
+        run = self._client.create_run(self._experiment, now - int(line["seconds"] * 1000), tags, name[:200]).info.run_id
+        figures = {target: {k: v for k, v in score.items() if k != "setting"} for target, score in scores.items()}
         figures |= {key: line[key] for key in ("seconds", "loss") if key in line}
         metrics = [(key, value, 0) for key, value in _flat(figures)]
         metrics += [("validation_loss", loss, step) for step, loss in line.get("curve", [])]

@@ -105,14 +105,7 @@ class Proposals:
             return None
         self._last += 1
         latest = time.time() + budget.left - 0.5 if budget.timed else math.inf
-        job = Job(
-            self._last,
-            candidate,
-            budget.limit(allowance if network else expected),
-            allowance,
-            latest,
-            network,
-        )
+        job = Job(self._last, candidate, budget.limit(allowance if network else expected), allowance, latest, network)
         self._known[identity(candidate)] = self.open[job.number] = _Open(job, expected, [proposal])
         return self.open[job.number]
 
@@ -139,11 +132,7 @@ class Proposals:
             self.on_trial(trial, metrics)
 
     def _cost(self, trial: Trial) -> float:
-        return (
-            max(trial.line["seconds"], 0.02)
-            if self._budget.timed
-            else self._budget.nominal(trial.candidate) + 0.02
-        )
+        return max(trial.line["seconds"], 0.02) if self._budget.timed else self._budget.nominal(trial.candidate) + 0.02
 
     def _tell(self, proposal: Proposal, trial: Trial | None, cost: float) -> dict[str, Any]:
         line = trial.line if trial else {}

@@ -32,28 +32,46 @@ def _merge(model: Calibration, tables: Sequence[Table], group: str | None) -> Ta
             x = model.inputs.matrix(table)
             numeric = [*(model.targets if model.classes is None else ()), *(model.inputs.names or ())]
             numeric += [name for name, levels in model.inputs.features.items() if levels is None]
-            columns = {name: table.columns[table.column(name)] for name in (*model.targets, *model.inputs.features, *filter(None, [group]))}
+            columns = {
+                name: table.columns[table.column(name)]
+                for name in (*model.targets, *model.inputs.features, *filter(None, [group]))
+            }
             columns |= {name: [str(value) for value in table.numbers(table.column(name))] for name in numeric}
         except UserError as error:
             raise UserError(f"{table.name}: {error}") from error
         own_id = id_of(model, table)
         if model.recipe["id"] and model.recipe["id"] not in columns:
-            columns[model.recipe["id"]] = table.columns[own_id] if own_id else [f"{number}:{row + 1}" for row in range(len(x))]
+            columns[model.recipe["id"]] = (
+                table.columns[own_id] if own_id else [f"{number}:{row + 1}" for row in range(len(x))]
+            )
         digests = spectrum_digests(x)
         width = 0 if model.inputs.names else len(model.inputs.axis)
-        parts.append(Table(x[:, :width], model.inputs.axis[:width], columns).take(np.flatnonzero(~np.isin(digests, seen))))
+        parts.append(
+            Table(x[:, :width], model.inputs.axis[:width], columns).take(np.flatnonzero(~np.isin(digests, seen)))
+        )
         seen = np.union1d(seen, digests)
     columns = {name: [cell for part in parts for cell in part.columns[name]] for name in parts[0].columns}
     return Table(np.vstack([part.spectra for part in parts]), parts[0].axis, columns)
 
 
-def refit(model: Calibration, tables: Sequence[Table], zeros: str | None = None, exclude: Sequence[str] = ()) -> Calibration:
+def refit(
+    model: Calibration, tables: Sequence[Table], zeros: str | None = None, exclude: Sequence[str] = ()
+) -> Calibration:
     if model.transfers:
         raise UserError("This model was transferred. Refit the model that it came from, then transfer that.")
     recipe, seed = model.recipe, model.summary["seed"]
     table = _merge(model, tables, recipe["group"])
     shape = recipe["shape"] and "{}x{}".format(*recipe["shape"])
-    selection = Selection(model.summary["task"], model.targets, recipe["group"], recipe["id"], shape=shape, ordered=recipe["ordered"], zeros=zeros, exclude=exclude)
+    selection = Selection(
+        model.summary["task"],
+        model.targets,
+        recipe["group"],
+        recipe["id"],
+        shape=shape,
+        ordered=recipe["ordered"],
+        zeros=zeros,
+        exclude=exclude,
+    )
     data = prepare(table, selection, model.inputs)
     folds = plan_folds(data.groups, data.samples, data.y.argmax(axis=1) if data.classes else None, seed)
     workload, old_rows = Workload.of(data, folds, seed), np.isin(spectrum_digests(data.x), model.seen)
@@ -82,10 +100,19 @@ def refit(model: Calibration, tables: Sequence[Table], zeros: str | None = None,
     refits.collect(events, lambda: np.inf)
     if refits.covered().min() < 0.999:
         raise UserError("Some members could not be fitted to all rows.")
-    about = {"from": model.name, "old_rows": int(old_rows.sum()), "old_rows_absent": len(np.setdiff1d(model.seen, spectrum_digests(data.x)))}
+    about = {
+        "from": model.name,
+        "old_rows": int(old_rows.sum()),
+        "old_rows_absent": len(np.setdiff1d(model.seen, spectrum_digests(data.x))),
+    }
     new_rows = np.flatnonzero(~np.isin(spectrum_digests(model.inputs.matrix(table)), model.seen))
     about["before"] = evaluate(model, table.take(new_rows), zeros) if len(new_rows) else None
-    summary = {"seed": seed, "validation": folds.description, "estimate": finish.estimates(data, blends), "refit": about}
+    summary = {
+        "seed": seed,
+        "validation": folds.description,
+        "estimate": finish.estimates(data, blends),
+        "refit": about,
+    }
     renewed = finish.calibration(data, refits.members(), *finish.limits(data, workload, blends), summary)
     renewed.recipe = recipe | renewed.recipe
     return renewed

@@ -120,9 +120,7 @@ class Search:
         resources, ray = settings.resources(), None
         # Ray's socket paths must be short, whatever TMPDIR is.
         short = None if len(tempfile.gettempdir()) <= 16 or not Path("/tmp").is_dir() else "/tmp"
-        scratch = Path(
-            exits.enter_context(tempfile.TemporaryDirectory("", "aml", short, ignore_cleanup_errors=True))
-        )
+        scratch = Path(exits.enter_context(tempfile.TemporaryDirectory("", "aml", short, ignore_cleanup_errors=True)))
         self._local: Inline | LocalPool
         if executor == "inline":
             self._local, self._workers = Inline(data.x, self._workload, resources, self._events), 1
@@ -135,13 +133,7 @@ class Search:
             )
             exits.callback(self._local.close)
         self._proposals = Proposals(
-            self._driver,
-            self._preset.space,
-            data,
-            self.folds.rows,
-            self._journal,
-            self.budget,
-            settings.trials,
+            self._driver, self._preset.space, data, self.folds.rows, self._journal, self.budget, settings.trials
         )
         self._proposals.on_trial = self._on_trial
         if executor == "ray":
@@ -154,9 +146,7 @@ class Search:
                 "channels": data.x.shape[1],
                 "folder": folder,
             }
-            self.tracker = Tracker(
-                scratch, f"{settings.title}: {', '.join(data.targets)}", asked | vars(settings)
-            )
+            self.tracker = Tracker(scratch, f"{settings.title}: {', '.join(data.targets)}", asked | vars(settings))
             exits.callback(self.tracker.close)
         head_start = self.budget.timed and data.x.size <= LARGE and not settings.trials
         dispatcher = Dispatcher(
@@ -208,9 +198,7 @@ class Search:
         if trial.line.get("loss", math.inf) < (self._best.line["loss"] if self._best else math.inf):
             self._best = trial
         if self.tracker:
-            self.tracker.trial(
-                f"{trial.line['number']}: {label(trial.candidate)}", trial.line, driver_metrics
-            )
+            self.tracker.trial(f"{trial.line['number']}: {label(trial.candidate)}", trial.line, driver_metrics)
 
     def _choose(self, trials: Sequence[Trial], blend: bool, rounds: int = ROUNDS) -> list[Blend]:
         rows, seed = self.folds.rows, self._settings.seed
@@ -226,9 +214,7 @@ class Search:
         refits.add_blends(blends)
         baseline = self._proposals.baseline
         assert baseline
-        for trial in sorted(
-            [*trials, baseline] if self._describe else [], key=lambda trial: trial.line["loss"]
-        ):
+        for trial in sorted([*trials, baseline] if self._describe else [], key=lambda trial: trial.line["loss"]):
             model = model_of(trial.candidate)
             kind = (
                 model.name
@@ -238,10 +224,7 @@ class Search:
                 else None
             )
             if kind and kind not in shown:
-                shown[kind] = (
-                    trial,
-                    refits.add(trial, trial.line["scores"][self._data.targets[0]]["setting"], 0),
-                )
+                shown[kind] = (trial, refits.add(trial, trial.line["scores"][self._data.targets[0]]["setting"], 0))
                 shown[kind][1].shown_as.append(kind)
         return refits, shown
 
@@ -312,6 +295,4 @@ class Search:
         for reason, count in reasons.most_common(3):
             self._listener.say(f"{count} of the trials failed with {reason}")
         if not finished:
-            self._listener.say(
-                "No trial finished, so the model is the baseline. Give the search more --time."
-            )
+            self._listener.say("No trial finished, so the model is the baseline. Give the search more --time.")

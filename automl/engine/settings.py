@@ -51,9 +51,7 @@ class Settings:
         """`auto` is Ray, unless the search would be over before Ray is up."""
         if (executor := choose(self.executor, EXECUTORS, "executor")) != "auto":
             return executor
-        brief = (self.seconds or math.inf) < 20 or (self.trials or math.inf) * max(
-            values, 100_000
-        ) <= 5_000_000
+        brief = (self.seconds or math.inf) < 20 or (self.trials or math.inf) * max(values, 100_000) <= 5_000_000
         return "local" if brief and not self.ray_address else "ray"
 
     def resources(self) -> Resources:

@@ -39,18 +39,11 @@ class Tracker:
         """Wait up to `seconds`, while the store answers. Returns what went wrong, if anything."""
         self._send("finish", summary=summary, files=[str(file.resolve()) for file in files])
         end = time.monotonic() + seconds
-        while (
-            self._done < self._sent
-            and self._listener.is_alive()
-            and time.monotonic() < min(end, self._heard + 25)
-        ):
+        while self._done < self._sent and self._listener.is_alive() and time.monotonic() < min(end, self._heard + 25):
             time.sleep(0.02)
         if self._done == self._sent:
             return None
-        return (
-            self._failure
-            or f"the store did not answer in time; {self._sent - self._done} records are missing"
-        )
+        return self._failure or f"the store did not answer in time; {self._sent - self._done} records are missing"
 
     def close(self) -> None:
         self._child.kill()

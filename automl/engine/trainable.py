@@ -27,12 +27,8 @@ class BatchTrainable(tune.Trainable):
     def setup(self, config: dict[str, Any], x: np.ndarray, workload: Workload) -> None:
         gpus = ray.get_gpu_ids()
         self._evaluator = Evaluator(x, workload, "auto" if gpus else "cpu")
-        self._about = {
-            "node": ray.get_runtime_context().get_node_id()[:8],
-            "gpus": [str(gpu) for gpu in gpus],
-        }
+        self._about = {"node": ray.get_runtime_context().get_node_id()[:8], "gpus": [str(gpu) for gpu in gpus]}
         self._begin(config["batch"])
-        self._events.put(("worker", None))
 
     def reset_config(self, new_config: dict[str, Any]) -> bool:
         while self._thread.is_alive():
@@ -43,12 +39,10 @@ class BatchTrainable(tune.Trainable):
 
     def step(self) -> dict[str, Any]:
         finished = self._finished.wait(_GATHER_SECONDS)
+        if not self.config["batch"]:
+            time.sleep(0.05)
         events = [self._events.get() for _ in range(self._events.qsize())]
-        return {
-            "events": [pickle.dumps(events)],
-            "finished": finished,
-            "seconds": time.monotonic() - self._began,
-        }
+        return {"events": [pickle.dumps(events)], "finished": finished, "seconds": time.monotonic() - self._began}
 
     def _begin(self, batch: list[Job]) -> None:
         self._events: queue.SimpleQueue[tuple[str, Any]] = queue.SimpleQueue()

@@ -95,9 +95,7 @@ class Workload:
             sets.setdefault(np.isnan(values).tobytes(), []).append(column)
         return list(sets.values())
 
-    def training(
-        self, view: View, columns: list[int], rows: np.ndarray | None = None, **rest: Any
-    ) -> Training:
+    def training(self, view: View, columns: list[int], rows: np.ndarray | None = None, **rest: Any) -> Training:
         rows = np.arange(len(self.y)) if rows is None else rows
         rows = rows[~np.isnan(self.y[rows, columns[0]])]
         y = self.y[np.ix_(rows, columns)]
@@ -107,9 +105,7 @@ class Workload:
 class Evaluator:
     """Lives as long as its worker, and so does its cache of transformed spectra and decompositions."""
 
-    def __init__(
-        self, x: np.ndarray, workload: Workload, device: str = "cpu", own_process: bool = True
-    ) -> None:
+    def __init__(self, x: np.ndarray, workload: Workload, device: str = "cpu", own_process: bool = True) -> None:
         x = np.asarray(x).view()
         x.flags.writeable = False
         self._view, self._work, self._device, self._own_process = (
@@ -157,9 +153,8 @@ class Evaluator:
     def _check_plugins(self, candidate: Candidate) -> None:
         for key in self._work.packages.keys() - registry().entries.keys():
             if identity(dict([key]))[1:-1] in identity(candidate):
-                raise LookupError(
-                    f"the {key[0]} plugin '{key[1]}' is missing on this worker: install {self._work.packages[key]} there"
-                )
+                package = self._work.packages[key]
+                raise LookupError(f"the {key[0]} plugin '{key[1]}' is missing on this worker: install {package} there")
 
     def _validate(self, job: Job, result: Result, keep_all: bool = False) -> None:
         work, rows = self._work, self._work.folds.rows

@@ -33,13 +33,18 @@ class Linked:
 
 
 class Proposals(Linked, Searcher):
-    """Hands Tune whatever the search's driver has proposed."""
+    """Hands Tune whatever the search's driver has proposed, after an empty batch to start each worker."""
 
-    def __init__(self, parent: Parent) -> None:
+    def __init__(self, parent: Parent, workers: int) -> None:
         super().__init__(parent)
+        self._unstarted = workers
         self.batches: dict[str, list[Job]] = {}
 
     def suggest(self, trial_id: str) -> dict[str, Any] | None:
+        if self._unstarted:
+            self._unstarted -= 1
+            self.batches[trial_id] = []
+            return {"batch": []}
         try:
             # With no trial alive, Tune would sleep for a second after an empty answer.
             batch = self._parent.inbox.get(block=not self.batches)
@@ -53,18 +58,20 @@ class Proposals(Linked, Searcher):
             self._parent.send(("done", batch[0].number))
 
 
-
 class Relay(Linked, FIFOScheduler):
     """Passes on what the workers say, and lets ASHA stop poor networks among those whose losses compare."""
 
-    def __init__(self, parent: Parent, rows: int) -> None:
+    def __init__(self, parent: Parent, rows: int, workers: int) -> None:
         super().__init__(parent)
+        self._workers, self._up, self._ready = workers, set[str](), False
         # No network is judged before it has seen some thousands of rows.
         self._grace = max(3, 10_000 // rows)
         self._leagues: dict[str, AsyncHyperBandScheduler] = {}
         self._curves: dict[str, list[tuple[int, float]]] = {}
 
     def on_trial_result(self, tune_controller: Any, trial: Any, result: dict[str, Any]) -> str:
+        if not trial.config["batch"]:
+            return self._hold(tune_controller, trial, result["seconds"])
         for kind, value in unpack(result):
             if kind != "progress":
                 self._parent.send((kind, value))
@@ -75,7 +82,8 @@ class Relay(Linked, FIFOScheduler):
                     "epoch",
                     "loss",
                     "min",
-                    max_t=2 * self._grace + 1, grace_period=self._grace,
+                    max_t=2 * self._grace + 1,
+                    grace_period=self._grace,
                     reduction_factor=2,
                     stop_last_trials=False,
                 )
@@ -89,6 +97,15 @@ class Relay(Linked, FIFOScheduler):
                 self._parent.send(("result", Result(number, "stopped", result["seconds"], message, curve=curve)))
                 return self.STOP
         return self.STOP if result["finished"] else self.CONTINUE
+
+    def _hold(self, controller: Any, trial: Any, seconds: float) -> str:
+        """Keep a new worker until all are up and there is work for it. Tune would rather reuse one than start more."""
+        self._up.add(trial.trial_id)
+        if not self._ready and (len(self._up) >= self._workers or seconds > 8):
+            self._ready = True
+            self._parent.send(("ready", self._workers))
+        waiting = any(other.status == "PENDING" and other.config["batch"] for other in controller.get_live_trials())
+        return self.STOP if waiting else self.CONTINUE
 
 
 def _start_ray(resources: Resources, data_bytes: int, scratch: Path) -> None:
@@ -120,16 +137,15 @@ def main() -> None:
         raise SystemExit(f"--gpus-per-trial is {share:g}, but Ray has {gpus:g} GPUs")
     trainable = tune.with_resources(
         tune.with_parameters(BatchTrainable, x=np.asarray(x), workload=workload),
-        lambda config: {"cpu": cpus, "gpu": share if config["batch"][0].network else 0},
+        lambda config: {"cpu": cpus, "gpu": share if any(job.network for job in config["batch"]) else 0},
     )
     del x
-    os.environ["TUNE_MAX_PENDING_TRIALS_PG"] = str(workers + 2)
-    parent.send(("ready", workers))
+    os.environ["TUNE_MAX_PENDING_TRIALS_PG"] = str(workers + 1)
     tune.Tuner(
         trainable,
         tune_config=tune.TuneConfig(
-            search_alg=Proposals(parent),
-            scheduler=Relay(parent, len(workload.y)),
+            search_alg=Proposals(parent, workers),
+            scheduler=Relay(parent, len(workload.y), workers),
             num_samples=-1,
             reuse_actors=True,
             trial_dirname_creator=lambda trial: trial.trial_id,

@@ -52,11 +52,7 @@ def _pack(value: Any, arrays: dict[str, np.ndarray]) -> Any:
 
 def _unpack(value: Any, arrays: dict[str, np.ndarray]) -> Any:
     if isinstance(value, dict):
-        return (
-            arrays[value["_array"]]
-            if "_array" in value
-            else {k: _unpack(v, arrays) for k, v in value.items()}
-        )
+        return arrays[value["_array"]] if "_array" in value else {k: _unpack(v, arrays) for k, v in value.items()}
     return [_unpack(item, arrays) for item in value] if isinstance(value, list) else value
 
 
@@ -100,14 +96,5 @@ def read(path: Path) -> dict[str, Any]:
         return _unpack(manifest, arrays)
     except UserError:
         raise
-    except (
-        zipfile.BadZipFile,
-        zlib.error,
-        KeyError,
-        ValueError,
-        TypeError,
-        OSError,
-        EOFError,
-        RuntimeError,
-    ) as error:
+    except (zipfile.BadZipFile, zlib.error, KeyError, ValueError, TypeError, OSError, EOFError, RuntimeError) as error:
         raise UserError(f"{path} is not a model file, or is damaged or cut short ({error}).") from error

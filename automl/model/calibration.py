@@ -94,13 +94,10 @@ class Calibration:
             return from_frame(data)
         rows, axis = from_array(data).spectra, self.recipe.get("array_axis", self.inputs.axis)
         if rows.shape[1] != len(axis) or self.inputs.features:
-            raise UserError(
-                f"The array has {rows.shape[1]} columns; the model needs {len(axis)} channels{', and features by name' * bool(self.inputs.features)}."
-            )
+            more = ", and its features by name" if self.inputs.features else ""
+            raise UserError(f"The array has {rows.shape[1]} columns; the model needs {len(axis)} channels{more}.")
         if self.inputs.names:
-            columns = {
-                name: list(map(str, cells)) for name, cells in zip(self.inputs.names, rows.T, strict=True)
-            }
+            columns = {name: list(map(str, cells)) for name, cells in zip(self.inputs.names, rows.T, strict=True)}
             return Table(rows[:, :0], np.empty(0), columns)
         return Table(rows, axis)
 
@@ -110,13 +107,8 @@ class Calibration:
         for part in chunks(len(x), 4 * x.shape[1]):
             for member, inputs in self.member_inputs(x[part].astype(float)):
                 fitted = member.fitted
-                own = (
-                    model_of(fitted).predict(fitted["state"], inputs).reshape(len(inputs), -1)
-                    / fitted["temperature"]
-                )
-                result[part, member.columns] += member.weights * (
-                    own if self.classes is None else softmax(own)
-                )
+                own = model_of(fitted).predict(fitted["state"], inputs).reshape(len(inputs), -1) / fitted["temperature"]
+                result[part, member.columns] += member.weights * (own if self.classes is None else softmax(own))
         for transfer in reversed(self.transfers):
             result = result * transfer["slope"] + transfer["bias"]
         return result
@@ -163,12 +155,7 @@ class Calibration:
         archive.write(
             Path(path),
             content
-            | {
-                "inputs": inputs,
-                "members": [vars(m) for m in self.members],
-                "plugins": plugins,
-                "summary": summary,
-            },
+            | {"inputs": inputs, "members": [vars(m) for m in self.members], "plugins": plugins, "summary": summary},
         )
 
     @classmethod
@@ -180,10 +167,8 @@ class Calibration:
             _require(path, **plugin)
         inputs = Inputs(**content["inputs"] | {"features": dict(content["inputs"]["features"])})
         members = [Member(**member) for member in content["members"]]
-        return cls(
-            **content
-            | {"inputs": inputs, "members": members, "summary": json.loads(content["summary"]["json"])}
-        )
+        content.update(inputs=inputs, members=members, summary=json.loads(content["summary"]["json"]))
+        return cls(**content)
 
 
 def spectrum_digests(x: np.ndarray) -> np.ndarray:
@@ -208,6 +193,4 @@ def _require(path: Path, kind: str, name: str, package: str, version: int) -> No
         remedy = f"give --plugin {package}" if package.endswith(".py") else f"install the package {package}"
         raise UserError(f"{path.name} needs the {kind} plugin '{name}': {remedy}.")
     if entry.record.version < version:
-        raise UserError(
-            f"{path.name} was saved by a newer version of the plugin '{name}': upgrade {package}."
-        )
+        raise UserError(f"{path.name} was saved by a newer version of the plugin '{name}': upgrade {package}.")

@@ -17,7 +17,7 @@ _MARGINS = np.array([1.5, 1.6, 2.0])
 def _subspace(data: Training) -> State:
     pca = data.pca()
     explained = np.cumsum(pca.singular**2) / (pca.singular**2).sum()
-    count = int(min(np.searchsorted(explained, 0.9999) + 1, max(1, len(np.unique(data.samples)) // 5), 20))
+    count = min(int(np.searchsorted(explained, 0.9999)) + 1, max(1, len(np.unique(data.samples)) // 5), 20)
     return {
         "mean": pca.mean,
         "loadings": pca.directions(np.eye(count)),
@@ -59,13 +59,7 @@ def fit_domain(data: Training, y_range: np.ndarray | None) -> State:
     usual = np.minimum(np.quantile(distances, 0.98, axis=0), 2.5 * np.quantile(distances, 0.85, axis=0))
     limits = np.maximum(_MARGINS * usual, [0, rounding * np.sqrt(x.shape[1]), 6])
     flat_is_odd = bool(x.shape[1] > 4 and np.ptp(x, axis=1).min() > 0)
-    return _subspace(some) | {
-        "scale": scale,
-        "noise": noise,
-        "limits": limits,
-        "y_range": y_range,
-        "flat": flat_is_odd,
-    }
+    return _subspace(some) | {"scale": scale, "noise": noise, "limits": limits, "y_range": y_range, "flat": flat_is_odd}
 
 
 def relative_distances(domain: State, x: np.ndarray) -> np.ndarray:

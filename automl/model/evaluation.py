@@ -14,9 +14,7 @@ from automl.model.predictions import id_of
 from automl.plugin.view import chunks
 
 
-def evaluate(
-    model: Calibration, table: Table, zeros: str | None = None, resample: bool = False
-) -> dict[str, Any]:
+def evaluate(model: Calibration, table: Table, zeros: str | None = None, resample: bool = False) -> dict[str, Any]:
     """Figures per target. Rows whose spectrum was in the training data are counted apart."""
     x = model.inputs.matrix(table, resample)
     names = [table.column(name) for name in model.targets]
@@ -25,16 +23,14 @@ def evaluate(
     links = [replicates.same_value(table.columns[id_name])] if id_name else []
     if model.classes is None:
         y = read_targets(table, names, zeros)
-        links.append(replicates.same_target_runs(y))
+        links.append(replicates.same_target_runs(x, y))
         known = ~np.isnan(y)
     else:
         y = np.array(table.columns[names[0]])[:, None]
         known = y != ""
     if not known.any():
         raise UserError(f"No row has a value for {', '.join(names)}.")
-    samples = replicates.connect(
-        len(x), *links, replicates.same_value([row.tobytes() for row in spectrum_digests(x)])
-    )
+    samples = replicates.connect(len(x), *links, replicates.same_value([row.tobytes() for row in spectrum_digests(x)]))
 
     def figures(chosen: np.ndarray) -> dict[str, Any]:
         found = {}
@@ -47,20 +43,11 @@ def evaluate(
                 continue
             assert model.half_widths is not None
             found[name] = metrics.regression_figures(outputs[rows, column], y[rows, column], samples[rows])
-            found[name]["coverage"] = float(
-                (np.abs(outputs - y)[rows, column] <= model.half_widths[column]).mean()
-            )
+            found[name]["coverage"] = float((np.abs(outputs - y)[rows, column] <= model.half_widths[column]).mean())
         return found
 
     flagged = sum(
-        bool(reason)
-        for part in chunks(*x.shape)
-        for reason in model.reasons(x[part].astype(float), outputs[part])
+        bool(reason) for part in chunks(*x.shape) for reason in model.reasons(x[part].astype(float), outputs[part])
     )
-    counts = {
-        "model": model.name,
-        "rows": len(x),
-        "rows_in_training": int(seen.sum()),
-        "rows_out_of_domain": flagged,
-    }
+    counts = {"model": model.name, "rows": len(x), "rows_in_training": int(seen.sum()), "rows_out_of_domain": flagged}
     return counts | {"targets": figures(~seen), "in_training": figures(seen)}

@@ -21,7 +21,9 @@ def coefficient_table(model: Calibration) -> tuple[dict[str, list[Any]], list[st
     """
 
     def outputs(x: np.ndarray) -> np.ndarray:
-        return model.outputs(x) if model.classes is None else predict_slot(model.members[0].fitted, model.standardised(x))
+        return (
+            model.outputs(x) if model.classes is None else predict_slot(model.members[0].fitted, model.standardised(x))
+        )
 
     domain, rng = model.domain, np.random.default_rng(0)
     centre = domain["mean"] * domain["scale"]
@@ -30,7 +32,9 @@ def coefficient_table(model: Calibration) -> tuple[dict[str, list[Any]], list[st
     level, found = outputs(centre[None])[0], outputs(centre + probes)
     # A linear model gives the mean of two spectra the mean of their outputs.
     bend = np.abs(outputs(centre + (probes[:15] + probes[15:]) / 2) - (found[:15] + found[15:]) / 2).max(axis=0)
-    linear = (bend <= 1e-7 * np.ptp(found, axis=0) + 1e-12 * np.abs(level)) & (model.classes is None or len(model.members) == 1)
+    linear = (bend <= 1e-7 * np.ptp(found, axis=0) + 1e-12 * np.abs(level)) & (
+        model.classes is None or len(model.members) == 1
+    )
     if not linear.any():
         raise UserError(
             "This model is not linear in the raw spectrum, so it has no coefficients. For one that is, search with "

@@ -81,8 +81,9 @@ def regression_figures(predicted: np.ndarray, reference: np.ndarray, samples: np
     }
     if len(guess) > 2 and np.ptp(guess) > 0:
         # Reference on predicted, the line that a slope and bias correction would use.
-        guess, truth = guess - guess.mean(), truth - truth.mean()
-        slope = float(guess @ truth / (guess @ guess))
+        guess -= guess.mean()
+        truth -= truth.mean()
+        slope = float(np.polyfit(guess, truth, 1)[0])
         error = np.sqrt(((truth - slope * guess) ** 2).sum() / (len(guess) - 2) / (guess @ guess))
         figures |= {"slope": slope, "slope_p": p_value(slope - 1, error, len(guess) - 2)}
     return figures
@@ -108,7 +109,7 @@ def class_figures(
         "samples": len(np.unique(samples)),
         "accuracy": share(predicted == reference),
         "balanced_accuracy": float(
-            np.mean([each["sensitivity"] for each in per_class.values() if each["rows"]])
+            np.mean([(predicted[reference == name] == name).mean() for name in np.unique(reference)])
         ),
         "classes": per_class,
     }

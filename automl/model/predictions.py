@@ -28,9 +28,7 @@ def id_of(model: "Calibration", table: Table) -> str | None:
     used = (*model.targets, *model.inputs.features, *(model.inputs.names or ()))
     kinds = {name: kind for name, kind in roles(table).items() if name not in used}
     return id_column(kinds) or (
-        model.recipe["group"]
-        if model.recipe["group"] in table.columns and model.recipe["group_is_sample"]
-        else None
+        model.recipe["group"] if model.recipe["group"] in table.columns and model.recipe["group_is_sample"] else None
     )
 
 
@@ -64,9 +62,7 @@ def prediction_columns(
         "reason": reasons,
         "model": [model.name] * len(reasons),
     }
-    return {
-        (f"input_{name}" if name in results else name): cells for name, cells in leading.items()
-    } | results
+    return {(f"input_{name}" if name in results else name): cells for name, cells in leading.items()} | results
 
 
 def _named(model: "Calibration", values: Blocks) -> dict[str, Any]:
@@ -77,16 +73,12 @@ def _named(model: "Calibration", values: Blocks) -> dict[str, Any]:
         for name, column, half in zip(titles, outputs.T, model.half_widths, strict=True):
             named |= {name: column, f"{name}_low": column - half, f"{name}_high": column + half}
     else:
-        named[titles[0]] = np.where(
-            np.isnan(outputs[:, 0]), "", np.array(model.classes)[outputs.argmax(axis=1)]
-        )
+        named[titles[0]] = np.where(np.isnan(outputs[:, 0]), "", np.array(model.classes)[outputs.argmax(axis=1)])
         named |= {f"p_{name}": column for name, column in zip(model.classes, outputs.T, strict=True)}
     if "cluster" in values:
         named["assigned_cluster" if "cluster" in named else "cluster"] = values.pop("cluster")[:, 0] + 1
     for part, block in values.items():
-        named |= {
-            f"{name}_{part}": column for name, column in zip(model.classes or titles, block.T, strict=True)
-        }
+        named |= {f"{name}_{part}": column for name, column in zip(model.classes or titles, block.T, strict=True)}
     return named
 
 
@@ -112,9 +104,7 @@ def _explanation(model: "Calibration", x: np.ndarray) -> Blocks:
     return {"linear": linear, "nonlinear": other} | found
 
 
-def _per_sample(
-    ids: list[str], values: Blocks, why: list[str]
-) -> tuple[list[str], list[int], Blocks, list[str]]:
+def _per_sample(ids: list[str], values: Blocks, why: list[str]) -> tuple[list[str], list[int], Blocks, list[str]]:
     scans: dict[object, list[int]] = {}
     for row, name in enumerate(ids):
         scans.setdefault(name or row, []).append(row)

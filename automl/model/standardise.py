@@ -22,13 +22,18 @@ def fit_standardisation(new: np.ndarray, old: np.ndarray, window: int, kept: flo
         views = _windows(centred, window).transpose(1, 0, 2)
         square = views.mT @ views
         ridge = (1e-4 * np.trace(square, axis1=1, axis2=2) + 1e-300)[:, None, None] * np.eye(window)
-        state["window"] = np.linalg.solve(square + ridge, views.mT @ (old - state["level"] - centred).T[..., None])[..., 0]
+        state["window"] = np.linalg.solve(square + ridge, views.mT @ (old - state["level"] - centred).T[..., None])[
+            ..., 0
+        ]
         state["window"][:, window // 2] += 1
     state["window"] *= kept
     if penalty:
         gram = centred @ centred.T
         left = old - standardise(state, new)
-        state |= {"into": centred.T, "out": np.linalg.solve(gram + (penalty * gram.trace() + 1e-300) * np.eye(len(gram)), left)}
+        state |= {
+            "into": centred.T,
+            "out": np.linalg.solve(gram + (penalty * gram.trace() + 1e-300) * np.eye(len(gram)), left),
+        }
     return state
 
 

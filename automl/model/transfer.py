@@ -22,7 +22,9 @@ MIN_SAMPLES = 4
 _NO_CHANGE: State = {"slope": 1.0, "bias": 0.0}
 
 
-def _pair(model: Calibration, new: Table, old: Table, x_old: np.ndarray, notes: list[str]) -> tuple[np.ndarray, np.ndarray]:
+def _pair(
+    model: Calibration, new: Table, old: Table, x_old: np.ndarray, notes: list[str]
+) -> tuple[np.ndarray, np.ndarray]:
     """The rows of `new` that have a partner, and each one's spectrum on the first instrument."""
     ours, theirs = id_of(model, new), id_of(model, old)
     if not (ours and theirs):
@@ -56,7 +58,9 @@ def _line(predicted: np.ndarray, wanted: np.ndarray, kind: str) -> State:
     centre, level = np.nanmean(predicted, axis=0), np.nanmean(wanted, axis=0)
     slope = np.ones(len(centre))
     if kind == "slope and bias":
-        slope = np.nansum((predicted - centre) * (wanted - level), axis=0) / (np.nansum((predicted - centre) ** 2, axis=0) + 1e-300)
+        slope = np.nansum((predicted - centre) * (wanted - level), axis=0) / (
+            np.nansum((predicted - centre) ** 2, axis=0) + 1e-300
+        )
     return {"slope": slope, "bias": level - slope * centre}
 
 
@@ -82,7 +86,11 @@ def transfer(model: Calibration, new: Table, old: Table | None = None, resample:
     samples = replicates.connect(len(x), *([replicates.same_value(new.columns[id_name])] if id_name else []))
     if len(np.unique(samples)) < MIN_SAMPLES:
         raise UserError(f"A transfer needs at least {MIN_SAMPLES} samples, and has {len(np.unique(samples))}.")
-    wanted = model.outputs(x_old) if x_old is not None else np.column_stack([new.numbers(new.column(name)) for name in model.targets])
+    wanted = (
+        model.outputs(x_old)
+        if x_old is not None
+        else np.column_stack([new.numbers(new.column(name)) for name in model.targets])
+    )
     if (np.isfinite(wanted).sum(axis=0) < MIN_SAMPLES).any():
         raise UserError(f"Each target needs lab values for at least {MIN_SAMPLES} transfer samples.")
 
@@ -92,7 +100,9 @@ def transfer(model: Calibration, new: Table, old: Table | None = None, resample:
     options, errors, splits = [], [], split_groups(samples, 10, 0)
     for method in _spectral_methods(model, x_old is not None):
         # A line fitted after a standardisation would only repeat it.
-        kinds = ("none", "bias", "slope and bias") if not (model.classes or (method and method["penalty"])) else ("none",)
+        kinds = (
+            ("none", "bias", "slope and bias") if not (model.classes or (method and method["penalty"])) else ("none",)
+        )
         held = np.empty((len(kinds), *wanted.shape))
         for train, test in splits:
             rows = np.concatenate([test, train]) if len(kinds) > 1 else test
@@ -133,12 +143,19 @@ def _select(errors: np.ndarray, samples: np.ndarray, pooled: bool) -> tuple[int,
     return choose(samples >= 0), unseen
 
 
-def _renewed(model: Calibration, errors: np.ndarray, wanted: np.ndarray, samples: np.ndarray, paired: bool) -> tuple[dict[str, Any], np.ndarray | None]:
+def _renewed(
+    model: Calibration, errors: np.ndarray, wanted: np.ndarray, samples: np.ndarray, paired: bool
+) -> tuple[dict[str, Any], np.ndarray | None]:
     """An error against the first instrument's predictions comes on top of that instrument's own."""
     if model.classes:
         labels = np.eye(wanted.shape[1])[wanted.argmax(axis=1)]
-        agreement, before = metrics.estimate(errors + wanted - labels, labels, samples, True), model.estimate[model.targets[0]]
-        return {model.targets[0]: {key: agreement[key] * before[key] for key in agreement if key.startswith("accuracy")}}, None
+        agreement, before = (
+            metrics.estimate(errors + wanted - labels, labels, samples, True),
+            model.estimate[model.targets[0]],
+        )
+        return {
+            model.targets[0]: {key: agreement[key] * before[key] for key in agreement if key.startswith("accuracy")}
+        }, None
     assert model.half_widths is not None
     estimate, widths = {}, []
     for column, name in enumerate(model.targets):
@@ -146,5 +163,7 @@ def _renewed(model: Calibration, errors: np.ndarray, wanted: np.ndarray, samples
         own = metrics.estimate(errors[known][:, [column]], wanted[known][:, [column]], samples[known], False)
         own = {key: float(np.hypot(own[key], before[key] * paired)) for key in ("rmse", "rmse_low", "rmse_high")}
         estimate[name] = own | {"r2": 1 - (1 - before["r2"]) * (own["rmse"] / max(before["rmse"], 1e-150)) ** 2}
-        widths.append(np.hypot(metrics.half_width(errors[known, column], samples[known]), model.half_widths[column] * paired))
+        widths.append(
+            np.hypot(metrics.half_width(errors[known, column], samples[known]), model.half_widths[column] * paired)
+        )
     return estimate, np.array(widths)

@@ -59,7 +59,9 @@ class Batches:
         self._device, self._augment = device, augment
         views = {id(member.data.view): member.data.view.x for member in members}
         first_row = dict(zip(views, np.cumsum([0, *map(len, views.values())]), strict=False))
-        self._x = tensor(next(iter(views.values())) if len(views) == 1 else np.concatenate(list(views.values()), dtype=np.float32))
+        self._x = tensor(
+            next(iter(views.values())) if len(views) == 1 else np.concatenate(list(views.values()), dtype=np.float32)
+        )
         rows = np.concatenate([member.data.rows + first_row[id(member.data.view)] for member in members])
         self._rows = torch.as_tensor(rows, device=device)
         self._y = tensor(np.vstack([(m.data.y - m.scaling["y_mean"]) / m.scaling["y_scale"] for m in members]))
@@ -68,7 +70,9 @@ class Batches:
         starts = np.cumsum([0, *(len(member.data.rows) for member in members)])
         self._fitted = [member.fitted + start for member, start in zip(members, starts, strict=False)]
         self._generators = [np.random.default_rng(member.seed) for member in members]
-        watched = [m.watched[:: 1 + len(m.watched) // _MOST_WATCHED] + start for m, start in zip(members, starts, strict=False)]
+        watched = [
+            m.watched[:: 1 + len(m.watched) // _MOST_WATCHED] + start for m, start in zip(members, starts, strict=False)
+        ]
         longest = max(map(len, watched))
         self._watched = torch.as_tensor(np.array([np.resize(rows, longest) for rows in watched]), device=device)
         self.watch_weights = tensor([(np.arange(longest) < len(rows)) / len(rows) for rows in watched])
@@ -88,14 +92,18 @@ class Batches:
     def epoch(self) -> Iterator[Batch]:
         """A member with fewer rows than the others goes round its own again."""
         count = self.per_epoch * self.size
-        order = [np.resize(rng.permutation(rows), count) for rng, rows in zip(self._generators, self._fitted, strict=True)]
-        for positions in torch.as_tensor(np.array(order), device=self._device).split(self.size, dim=1):
+        order = [
+            np.resize(rng.permutation(rows), count) for rng, rows in zip(self._generators, self._fitted, strict=True)
+        ]
+        # Several batches are gathered at once, as many as stay in a processor's cache.
+        span = self.size * max(1, 300_000 // (len(order) * self.size * self._x.shape[1]))
+        for positions in torch.as_tensor(np.array(order), device=self._device).split(span, dim=1):
             x, y, offsets = self._take(positions)
             if self._augment:
                 # A random offset, slope and scale, each about `augment` times the spectra's own spread.
                 draws = torch.randn(*positions.shape, 3, device=self._device) * self._augment
                 x = x + draws[..., :2] @ self._baselines + (x + self._level) * (draws[..., 2:] * self._stretch)
-            yield x, y, offsets
+            yield from zip(x.split(self.size, 1), y.split(self.size, 1), offsets.split(self.size, 1), strict=True)
 
     def watched(self) -> Iterator[Batch]:
         return (self._take(positions) for positions in self._watched.split(256, dim=1))

@@ -15,23 +15,29 @@ class Stack:
     def __init__(self, modules: Sequence[nn.Module]) -> None:
         self._module, self._alone = modules[0], len(modules) == 1
         if self._alone:
-            weights = dict(self._module.named_parameters())
+            weights: dict[str, torch.Tensor] = dict(self._module.named_parameters())
             self.tensors = {name: tensor[None] for name, tensor in self._module.state_dict().items()}
         else:
             weights, buffers = stack_module_state(list(modules))
-            self._state = {**weights, **buffers}
-            self.tensors = {name: self._state[name].detach() for name in self._module.state_dict()}
+            # A dense layer multiplies by its transpose, so that is how its weights are laid out.
+            weights = {
+                name: w.detach().mT.contiguous().mT.requires_grad_(w.requires_grad) if w.dim() == 3 else w
+                for name, w in weights.items()
+            }
+            state = {**weights, **buffers}
+            self._names, self._values = list(state), list(state.values())
+            self.tensors = {name: state[name].detach() for name in self._module.state_dict()}
             self._call = vmap(self._one, randomness="different")
         self.weights = [weight for weight in weights.values() if weight.requires_grad]
 
-    def _one(self, state: dict[str, torch.Tensor], x: torch.Tensor) -> torch.Tensor:
-        return functional_call(self._module, state, (x,), tie_weights=False)
+    def _one(self, x: torch.Tensor, *values: torch.Tensor) -> torch.Tensor:
+        return functional_call(self._module, dict(zip(self._names, values, strict=True)), (x,), tie_weights=False)
 
     def train(self, mode: bool) -> None:
         self._module.train(mode)
 
     def __call__(self, x: torch.Tensor) -> torch.Tensor:
-        return self._module(x[0])[None] if self._alone else self._call(self._state, x)
+        return self._module(x[0])[None] if self._alone else self._call(x, *self._values)
 
 
 def can_stack(module: nn.Module, width: int) -> bool:
@@ -58,7 +64,12 @@ class Adam:
         self._steps = torch.zeros((), device=weights[0].device)
 
     def step(self, loss: torch.Tensor, rate: float) -> None:
-        gradients = [g.contiguous() for g in torch.autograd.grad(loss, self._weights, materialize_grads=True)]
+        found = torch.autograd.grad(loss, self._weights, materialize_grads=True)
+        # The fused step walks through memory, so each gradient must be laid out as its weight is.
+        gradients = [
+            g if g.stride() == w.stride() else torch.empty_like(w).copy_(g)
+            for g, w in zip(found, self._weights, strict=True)
+        ]
         self._steps += 1
         with torch.no_grad():
             torch._fused_adamw_(

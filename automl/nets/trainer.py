@@ -40,17 +40,26 @@ def find_device(wanted: str) -> torch.device:
     kind, _, slot = wanted.partition(":")
     if kind != "auto":
         return torch.device(wanted)
-    return torch.device("cuda", int(slot or 0) % torch.cuda.device_count()) if torch.cuda.is_available() else torch.device("cpu")
+    return (
+        torch.device("cuda", int(slot or 0) % torch.cuda.device_count())
+        if torch.cuda.is_available()
+        else torch.device("cpu")
+    )
 
 
 def train(trainings: Sequence[Training], recipe: Recipe, most_stacked: int = 64) -> list[State]:
     """A state for each training. Out of memory, it tries again with fewer members at a time, then smaller batches."""
     members = [member for data in trainings for member in members_of(data, recipe.seeds)]
     first, device = trainings[0], find_device(trainings[0].run.device)
-    design = {"blocks": list(recipe.blocks), "shape": input_shape(first.layout), "extras": first.layout.extras, "outputs": first.y.shape[1]}
+    design = {
+        "blocks": list(recipe.blocks),
+        "shape": input_shape(first.layout),
+        "extras": first.layout.extras,
+        "outputs": first.y.shape[1],
+    }
     found: list[Weights] = []
     with torch.random.fork_rng([device] if device.type == "cuda" else []):
-        sample = Network(**design).to(device)  # type: ignore[arg-type]
+        sample = Network(**design).to(device)
         fitting = _STACK_WEIGHTS.get(device.type, 0) // sum(weight.numel() for weight in sample.parameters())
         size = min(most_stacked, fitting, len(members))
         size = size if size > 1 and can_stack(sample, first.view.x.shape[1]) else 1
@@ -105,7 +114,9 @@ class _Watch:
         return bool(patient.any())
 
 
-def _train_stack(members: Sequence[Member], design: dict[str, Any], recipe: Recipe, device: torch.device, seconds: float) -> list[Weights]:
+def _train_stack(
+    members: Sequence[Member], design: dict[str, Any], recipe: Recipe, device: torch.device, seconds: float
+) -> list[Weights]:
     start, data, networks = time.monotonic(), members[0].data, []
     for member in members:
         torch.manual_seed(member.seed)

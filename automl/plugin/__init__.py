@@ -6,18 +6,7 @@ from automl.data.table import ReadOptions, Table, from_array, from_frame
 from automl.errors import Stopped, UserError
 from automl.plugin.check import check_plugin
 from automl.plugin.hooks import hookimpl
-from automl.plugin.records import (
-    WAIT,
-    Base,
-    Block,
-    Driver,
-    Outcome,
-    Path,
-    Reader,
-    State,
-    Strategy,
-    Transform,
-)
+from automl.plugin.records import WAIT, Base, Block, Driver, Outcome, Path, Reader, State, Strategy, Transform
 from automl.plugin.slots import fit_slots, predict_slot, sweep_slot, tune_slot
 from automl.plugin.training import Training
 from automl.space.nodes import AUTO, Blocks, Candidate, Choice, Fixed, Float, Int, Problem, Slot, Swept

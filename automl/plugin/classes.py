@@ -16,9 +16,7 @@ def fit_temperature(scores: np.ndarray, y: np.ndarray) -> np.ndarray:
     ranked = np.sort(scores, axis=-1)
     margin = (ranked[..., -1] - ranked[..., -2]).mean(axis=1)
     margin = np.where(margin > 0, margin, 1.0)
-    shifted = (
-        ((scores - ranked[..., -1:]) / margin[:, None, None]).transpose(0, 2, 1).astype(np.float32, order="C")
-    )
+    shifted = ((scores - ranked[..., -1:]) / margin[:, None, None]).transpose(0, 2, 1).astype(np.float32, order="C")
 
     def brier(sharpness: np.ndarray) -> np.ndarray:
         odds = np.exp(np.maximum(shifted * sharpness[:, None, None].astype(np.float32), -60))

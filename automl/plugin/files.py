@@ -13,6 +13,8 @@ from automl.errors import UserError, choose, listing
 from automl.plugin.records import Reader
 from automl.plugin.registry import registry
 
+_UNSAID = ReadOptions()
+
 
 class SeveralParts(UserError):
     """A file holds several sets of spectra, and none was named."""
@@ -31,10 +33,7 @@ def split_source(source: str | Path) -> tuple[Path, str | None]:
 
 
 def read_table(
-    source: str | Path,
-    options: ReadOptions = ReadOptions(),
-    id_name: str | None = None,
-    beside: Path | None = None,  # noqa: B008
+    source: str | Path, options: ReadOptions = _UNSAID, id_name: str | None = None, beside: Path | None = None
 ) -> Table:
     """`beside` is a file of lab values, which is no spectrum even if it lies in the folder."""
     path, part = split_source(source)
@@ -45,11 +44,7 @@ def read_table(
     choices = {table.name: table for table in (tables if part else with_spectra or tables)}
     if part is None and len(choices) > 1:
         raise SeveralParts(path, list(choices))
-    table = (
-        choices[choose(part, list(choices), f"part of {path.name}:")]
-        if part
-        else next(iter(choices.values()))
-    )
+    table = choices[choose(part, list(choices), f"part of {path.name}:")] if part else next(iter(choices.values()))
     for other in tables if len(table.axis) else []:
         if not len(other.axis):
             try:
@@ -91,9 +86,7 @@ def _read_folder(folder: Path, options: ReadOptions, beside: Path | None) -> Tab
     def natural(path: Path) -> list[object]:
         return [int(part) if part.isdecimal() else part for part in re.split(r"(\d+)", path.name)]
 
-    visible = sorted(
-        (file for file in folder.iterdir() if file.is_file() and file.name[0] != "."), key=natural
-    )
+    visible = sorted((file for file in folder.iterdir() if file.is_file() and file.name[0] != "."), key=natural)
     visible = [file for file in visible if not (beside and file.resolve() == beside.resolve())]
     tables = {file: read_table(file, options) for file in visible if _reader_for(file)}
     tables = {file: table for file, table in tables.items() if len(table.axis)}
@@ -111,6 +104,4 @@ def _read_folder(folder: Path, options: ReadOptions, beside: Path | None) -> Tab
     if skipped := [file.name for file in visible if file not in tables]:
         notes.append(f"Not spectra, so not read: {listing(skipped)}.")
     columns = {"id": [file.stem for file in files], "file": [file.name for file in files]}
-    return Table(
-        np.vstack([table.spectra for table in tables.values()]), axis, columns, folder.name, notes=notes
-    )
+    return Table(np.vstack([table.spectra for table in tables.values()]), axis, columns, folder.name, notes=notes)

@@ -14,9 +14,7 @@ class Pca:
     def __init__(self, view: View, rows: np.ndarray) -> None:
         self._view, self._rows = view, rows
         x = view.x
-        self.mean: np.ndarray = np.sum(
-            [block.sum(axis=0) for _, block in view.blocks(rows, x[rows[0]])], axis=0
-        )
+        self.mean: np.ndarray = np.sum([block.sum(axis=0) for _, block in view.blocks(rows, x[rows[0]])], axis=0)
         self.mean = self.mean / len(rows) + x[rows[0]]
         self._wide = len(rows) < x.shape[1]
         self._scores: np.ndarray | None = None
@@ -77,6 +75,4 @@ class Pca:
         return self._vectors.T @ self._transposed(y)
 
     def _transposed(self, weights: np.ndarray) -> np.ndarray:
-        return np.sum(
-            [block.T @ weights[part] for part, block in self._view.blocks(self._rows, self.mean)], axis=0
-        )
+        return np.sum([block.T @ weights[part] for part, block in self._view.blocks(self._rows, self.mean)], axis=0)

@@ -45,9 +45,7 @@ class Registry:
             for answer in getattr(manager.hook, f"automl_{kind}")():
                 for record in answer if isinstance(answer, list | tuple) else [answer]:
                     if not isinstance(record, Record) or record.kind != kind:
-                        raise TypeError(
-                            f"automl_{kind} returned {type(record).__name__}, not a {kind.title()}"
-                        )
+                        raise TypeError(f"automl_{kind} returned {type(record).__name__}, not a {kind.title()}")
                     records.append(record)
         for record in records:
             taken = self.entries.setdefault((_namespace(record.kind), record.name), Entry(record, package))
@@ -75,9 +73,7 @@ class Registry:
         except Exception as error:
             raise UserError(f"The plugin file {name} is broken: {type(error).__name__}: {error}") from error
         if not records:
-            raise UserError(
-                f"The plugin file {name} registers nothing: it needs a function marked @hookimpl."
-            )
+            raise UserError(f"The plugin file {name} registers nothing: it needs a function marked @hookimpl.")
         self.files[name] = source
         return records
 
@@ -97,16 +93,10 @@ class Registry:
 def registry() -> Registry:
     found = Registry()
     # pluggy's own loader stops at the first broken import and hides repeated names.
-    points = [
-        (point.dist.name if point.dist else point.name, point) for point in entry_points(group="automl")
-    ]
-    for package, point in sorted(
-        points, key=lambda pair: (pair[0] != "automl-spectra", pair[0], pair[1].name)
-    ):
+    points = [(point.dist.name if point.dist else point.name, point) for point in entry_points(group="automl")]
+    for package, point in sorted(points, key=lambda pair: (pair[0] != "automl-spectra", pair[0], pair[1].name)):
         try:
             found.add(point.load(), package)
         except (Exception, SystemExit) as error:
-            found.problems.append(
-                f"The plugin '{point.name}' of {package} is broken: {type(error).__name__}: {error}"
-            )
+            found.problems.append(f"The plugin '{point.name}' of {package} is broken: {type(error).__name__}: {error}")
     return found

@@ -46,13 +46,9 @@ def settle(candidate: Candidate, problem: Problem) -> Candidate:
         return values | record.settle(problem, **own) if record.settle else values
 
     model = model_of(candidate)
-    steps = [
-        settled(registry().get("transform", step["transform"]), step) for step in candidate["transforms"]
-    ]
+    steps = [settled(registry().get("transform", step["transform"]), step) for step in candidate["transforms"]]
     slots = {
-        name: settle(candidate[name], problem)
-        for name, node in model.parameters.items()
-        if isinstance(node, Slot)
+        name: settle(candidate[name], problem) for name, node in model.parameters.items() if isinstance(node, Slot)
     }
     return settled(model, candidate | slots | {"transforms": steps})
 
@@ -60,9 +56,7 @@ def settle(candidate: Candidate, problem: Problem) -> Candidate:
 def fold_cost(candidate: Candidate, problem: Problem) -> float:
     """Rough seconds to validate a candidate on one fold."""
     model, values = model_of(candidate), problem.rows * problem.channels
-    steps = sum(
-        registry().get("transform", step["transform"]).seconds_per_value for step in candidate["transforms"]
-    )
+    steps = sum(registry().get("transform", step["transform"]).seconds_per_value for step in candidate["transforms"])
     own = model.cost(problem, **_parameters(candidate)) if model.cost else 0.01 + 1e-7 * values
     return own + steps * values / problem.folds
 
@@ -91,7 +85,8 @@ def fit_slots(candidate: Candidate, trainings: Sequence[Training]) -> list[State
     return [
         {
             "model": candidate["model"],
-            "axis": data.layout.axis, "steps": steps,
+            "axis": data.layout.axis,
+            "steps": steps,
             "state": state,
             "temperature": candidate.get("temperature", 1.0),
         }
@@ -132,9 +127,7 @@ def sweep_slot(candidate: Candidate, folds: Sequence[Training]) -> Path:
 def calibrate(path: Path, y: np.ndarray) -> Path:
     """Class scores as probabilities. The temperature becomes part of each setting."""
     temperatures = fit_temperature(path.outputs, y)
-    settings = [
-        setting | {"temperature": float(t)} for setting, t in zip(path.settings, temperatures, strict=True)
-    ]
+    settings = [setting | {"temperature": float(t)} for setting, t in zip(path.settings, temperatures, strict=True)]
     return Path(settings, softmax(path.outputs / temperatures[:, None, None]))
 
 

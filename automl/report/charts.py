@@ -53,7 +53,14 @@ def line(x: Any, y: Any, name: object = "", style: int = 0, **rest: Any) -> Trac
         keep = np.unique([(part[y[part].argmin()], part[y[part].argmax()]) for part in stretches])
         x, y = x[keep], y[keep]
     look = {"color": COLOURS[style % len(COLOURS)], "dash": _DASHES[style % len(_DASHES)], "width": 1.5}
-    return {"x": numbers(x), "y": numbers(y), "mode": "lines", "name": literal(name), "showlegend": name != "", "line": look} | rest
+    return {
+        "x": numbers(x),
+        "y": numbers(y),
+        "mode": "lines",
+        "name": literal(name),
+        "showlegend": name != "",
+        "line": look,
+    } | rest
 
 
 def guide(x: Any, y: Any, name: str = "", **rest: Any) -> Trace:
@@ -62,9 +69,18 @@ def guide(x: Any, y: Any, name: str = "", **rest: Any) -> Trace:
 
 def points(x: Any, y: Any, name: object = "", style: int = 0, ids: Sequence[str] = (), shade: Any = None) -> Trace:
     some = slice(None, None, 1 + len(x) // _MOST_POINTS)
-    marker = {"color": COLOURS[style % len(COLOURS)], "symbol": _SYMBOLS[style % len(_SYMBOLS)], "size": 6, "opacity": 0.75}
+    marker = {
+        "color": COLOURS[style % len(COLOURS)],
+        "symbol": _SYMBOLS[style % len(_SYMBOLS)],
+        "size": 6,
+        "opacity": 0.75,
+    }
     if shade is not None:
-        marker |= {"color": numbers(shade[some]), "colorscale": "Viridis", "colorbar": {"thickness": 10, "title": {"text": literal(name)}}}
+        marker |= {
+            "color": numbers(shade[some]),
+            "colorscale": "Viridis",
+            "colorbar": {"thickness": 10, "title": {"text": literal(name)}},
+        }
     return {
         "x": numbers(x[some]),
         "y": numbers(y[some]),
@@ -77,12 +93,21 @@ def points(x: Any, y: Any, name: object = "", style: int = 0, ids: Sequence[str]
 
 
 def by_label(x: np.ndarray, y: np.ndarray, labels: np.ndarray, names: Sequence[str], ids: Sequence[str]) -> list[Trace]:
-    return [points(x[labels == i], y[labels == i], name, i, np.array(ids)[labels == i].tolist()) for i, name in enumerate(names)]
+    return [
+        points(x[labels == i], y[labels == i], name, i, np.array(ids)[labels == i].tolist())
+        for i, name in enumerate(names)
+    ]
 
 
 def chart(title: str, traces: list[Trace], x: str, y: str, log_y: bool = False, **layout: Any) -> Chart:
     def axis(name: str) -> dict[str, Any]:
-        return {"title": {"text": literal(name)}, "automargin": True, "zeroline": False, "showline": True, "exponentformat": "e"}
+        return {
+            "title": {"text": literal(name)},
+            "automargin": True,
+            "zeroline": False,
+            "showline": True,
+            "exponentformat": "e",
+        }
 
     look = {
         "xaxis": axis(x),
@@ -105,5 +130,8 @@ def confusion(title: str, classes: Sequence[str], y: np.ndarray, errors: np.ndar
     """Counts by true class (rows) and predicted class (columns), with each class's accuracy."""
     counts = np.zeros((len(classes), len(classes)), dtype=int)
     np.add.at(counts, (y.argmax(axis=1), (y + errors).argmax(axis=1)), 1)
-    rows = [[name, *row.tolist(), f"{row[i] / row.sum():.1%}" if row.sum() else ""] for i, (name, row) in enumerate(zip(classes, counts, strict=True))]
+    rows = [
+        [name, *row.tolist(), f"{row[i] / row.sum():.1%}" if row.sum() else ""]
+        for i, (name, row) in enumerate(zip(classes, counts, strict=True))
+    ]
     return Grid(title, ["true ↓ predicted →", *classes, "correct"], rows)

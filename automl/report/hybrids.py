@@ -18,16 +18,21 @@ View = dict[str, Any]
 def sections(record: Record) -> list[Section]:
     """A view is drawn by what it holds, so a third party's strategy gets the same pictures."""
     drawers = {"loadings": _linear, "base_errors": _residual, "cluster": _clusters}
-    return [draw(record, *record.views[kind]) for key, draw in drawers.items() for kind in record.views if key in record.views[kind][1]]
+    return [
+        draw(record, *record.views[kind])
+        for key, draw in drawers.items()
+        for kind in record.views
+        if key in record.views[kind][1]
+    ]
 
 
 def _about(record: Record, trial: Trial) -> str:
-    used = any(member.candidate.items() >= trial.candidate.items() for member in record.model.members)
     name = record.data.targets[0]
     setting = trial.line["scores"][name]["setting"]
     shown = f" The pictures are for {name}." if len(record.data.targets) > 1 else ""
-    used = used or any(member.candidate == trial.candidate | setting for member in record.model.members)
-    return f"{label(trial.candidate | setting)}: {score_text(trial.line['scores'])}. It is {'' if used else 'not '}a member of the blend.{shown}"
+    used = any(member.candidate == trial.candidate | setting for member in record.model.members)
+    role = "It is a member of the blend." if used else "The blend does not use it."
+    return f"{label(trial.candidate | setting)}: {score_text(trial.line['scores'])}. {role}{shown}"
 
 
 def _plane(scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -46,14 +51,20 @@ def _linear(record: Record, trial: Trial, view: View) -> Section:
     of_class = f", class {data.classes[0]}" if data.classes else ""
     loadings = {f"component {a + 1}": view["loadings"][:, a] for a in range(min(3, count))}
     coefficients = {f"{a} components": view["coefficients"][:, a - 1] for a in counts}
-    for title, curves in {"Loadings": loadings, f"Coefficients{of_class}": coefficients, "VIP": {"": view["vip"]}}.items():
+    for title, curves in {
+        "Loadings": loadings,
+        f"Coefficients{of_class}": coefficients,
+        "VIP": {"": view["vip"]},
+    }.items():
         if data.layout.shape:
             charts += [image(f"{title} {name}", values, data.layout.shape) for name, values in curves.items()]
             continue
         traces = [line(axis, values[: len(axis)], name, style) for style, (name, values) in enumerate(curves.items())]
         limit = [guide(axis[[0, -1]], [1, 1])] if title == "VIP" else []
         charts.append(chart(title, traces + limit, AXIS, title.partition(",")[0]))
-    return Section("The linear part", _about(record, trial) + " Coefficients apply to the preprocessed spectrum.", charts)
+    return Section(
+        "The linear part", _about(record, trial) + " Coefficients apply to the preprocessed spectrum.", charts
+    )
 
 
 def _held_out(record: Record, trial: Trial) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -93,9 +104,14 @@ def _residual(record: Record, trial: Trial, view: View) -> Section:
             if other.errors is not None and other is not trial and other.candidate["model"] == trial.candidate["model"]
             and isinstance((part := other.candidate[view["base_slot"]]).get("components"), int)
         ]  # fmt: skip
-        traces = [line(counts, errors, "linear part alone"), points([counts[chosen]], [_error(after, y, bool(classes))], "this hybrid", 1)]
-        traces += [points(*np.array(hybrids).T, "other hybrids", 2)] if hybrids else []
-        section.charts.append(chart("Error against the number of components", traces, "components", "share wrong" if classes else "RMSE"))
+        traces = [
+            line(counts, errors, "linear part alone"),
+            points([counts[chosen]], [_error(after, y, bool(classes))], "this hybrid", 1),
+        ]
+        traces += [points([a for a, _ in hybrids], [e for _, e in hybrids], "other hybrids", 2)] if hybrids else []
+        section.charts.append(
+            chart("Error against the number of components", traces, "components", "share wrong" if classes else "RMSE")
+        )
     if classes:
         section.tables += [confusion(name.capitalize(), classes, y, own) for name, own in sizes.items()]
     return section
@@ -113,10 +129,14 @@ def _clusters(record: Record, trial: Trial, view: View) -> Section:
     for place, name in enumerate(names):
         held = cluster_of[record.rows[places]] == place
         error = _error(errors[held], y[held], bool(data.classes)) if held.any() else ""
-        figures.append([name, int((cluster_of == place).sum()), len(np.unique(data.samples[cluster_of == place])), error])
+        figures.append(
+            [name, int((cluster_of == place).sum()), len(np.unique(data.samples[cluster_of == place])), error]
+        )
         if view["maps"] and (found := view["maps"][place]):
             section.charts.append(_importance(record, name, found, view["rows"][labels == place]))
-    section.tables.append(Grid("Sizes and held-out errors", ["", "rows", "samples", "share wrong" if data.classes else "RMSE"], figures))
+    section.tables.append(
+        Grid("Sizes and held-out errors", ["", "rows", "samples", "share wrong" if data.classes else "RMSE"], figures)
+    )
     return section
 
 
@@ -125,5 +145,14 @@ def _importance(record: Record, name: str, found: View, rows: np.ndarray) -> Cha
     if layout.shape:
         return image(title, found["values"], layout.shape)
     mean = record.data.x[rows, : len(layout.axis)].mean(axis=0)
-    traces = [line(found["axis"], found["values"], "importance", fill="tozeroy"), guide(layout.axis, mean, "mean spectrum", yaxis="y2")]
-    return chart(title, traces, AXIS, "importance", yaxis2={"overlaying": "y", "side": "right", "showgrid": False, "zeroline": False, "automargin": True})
+    traces = [
+        line(found["axis"], found["values"], "importance", fill="tozeroy"),
+        guide(layout.axis, mean, "mean spectrum", yaxis="y2"),
+    ]
+    return chart(
+        title,
+        traces,
+        AXIS,
+        "importance",
+        yaxis2={"overlaying": "y", "side": "right", "showgrid": False, "zeroline": False, "automargin": True},
+    )

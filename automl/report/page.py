@@ -20,11 +20,15 @@ def write_report(path: Path, record: Record) -> None:
         *hybrids.sections(record),
         overview.outliers(record),
     ]
-    template = jinja2.Environment(autoescape=True).from_string((resources.files("automl.report") / "page.html").read_text("utf-8"))
+    template = jinja2.Environment(autoescape=True).from_string(
+        (resources.files("automl.report") / "page.html").read_text("utf-8")
+    )
     # Only plotly's script is needed, so the package is found but not imported.
     plotly = util.find_spec("plotly")
     assert plotly and plotly.origin
     script = (Path(plotly.origin).parent / "package_data" / "plotly.min.js").read_text("utf-8")
-    page = template.render(summary=record.model.summary, verdict=verdict.paragraphs(record), sections=sections, plotly=script)
+    page = template.render(
+        summary=record.model.summary, verdict=verdict.paragraphs(record), sections=sections, plotly=script
+    )
     with replacing(path) as partial:
         partial.write_text(page, encoding="utf-8")

@@ -14,7 +14,8 @@ def paragraphs(record: Record) -> list[tuple[str, str]]:
     data, summary = record.data, record.model.summary
     found = [(f"{name}.", _about_target(record, target)) for target, name in enumerate(data.targets)]
     units = f"whole groups of '{data.group_column}'" if data.group_column else "whole samples, with all their scans"
-    held_out = f"By {summary['validation']}, holding out {units}. Each figure comes from rows that played no part in choosing the model."
+    held_out = f"{summary['validation'].capitalize()}, holding out {units}. "
+    held_out += "Each figure comes from rows that played no part in choosing the model."
     if data.unused_batches:
         held_out += (
             f" It did not hold out by {listing(data.unused_batches)}, so the error on a new batch or day may be larger:"
@@ -22,11 +23,17 @@ def paragraphs(record: Record) -> list[tuple[str, str]]:
         )
     found.append(("Validation.", held_out))
     for name, own in summary.get("test", {}).get("targets", {}).items():
-        figure = f"RMSEP {own['rmsep']:.4g}, bias {own['bias']:.3g}" if "rmsep" in own else f"accuracy {own['accuracy']:.1%}"
+        figure = (
+            f"RMSEP {own['rmsep']:.4g}, bias {own['bias']:.3g}" if "rmsep" in own else f"accuracy {own['accuracy']:.1%}"
+        )
         found.append((f"Test set, {name}.", f"On {own['samples']} new samples: {figure}."))
     odd = list(dict.fromkeys(data.ids[row] for row in outlying_rows(record)))
     suspicious = [*data.findings, *([f"Possible outliers, all kept: {listing(odd)}."] if odd else [])]
-    return [*found, ("To check.", " ".join(suspicious) or "Nothing suspicious was found."), ("The data.", " ".join(data.notes))]
+    return [
+        *found,
+        ("To check.", " ".join(suspicious) or "Nothing suspicious was found."),
+        ("The data.", " ".join(data.notes)),
+    ]
 
 
 def _about_target(record: Record, target: int) -> str:
@@ -47,6 +54,13 @@ def _about_target(record: Record, target: int) -> str:
     if explained < 0.1:
         return text + "The spectra tell next to nothing about it: do not use this model."
     known = ~np.isnan(data.y[record.rows, columns[0]])
-    linear = [t.errors for t in (record.baseline, *record.trials) if t.errors is not None and model_of(t.candidate).linear]
-    left = min(np.nanmin((errors[:, known][:, :, columns] ** 2).sum(axis=(1, 2))) for errors in linear) if linear else total
-    return text + f"The best linear model alone carries {np.clip((1 - left / total) / explained, 0, 1):.1%} of the variance that this one explains."
+    linear = [
+        t.errors for t in (record.baseline, *record.trials) if t.errors is not None and model_of(t.candidate).linear
+    ]
+    left = (
+        min(np.nanmin((errors[:, known][:, :, columns] ** 2).sum(axis=(1, 2))) for errors in linear)
+        if linear
+        else total
+    )
+    share = np.clip((1 - left / total) / explained, 0, 1)
+    return text + f"The best linear model alone carries {share:.1%} of the variance that this one explains."

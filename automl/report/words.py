@@ -15,6 +15,5 @@ def figures_text(own: dict[str, float], limits: bool = True) -> str:
         span = f" (95%: {own['rmse_low']:.3g} to {own['rmse_high']:.3g})" * limits
         return f"RMSE {own['rmse']:.4g}{span}, R² {own['r2']:.3f}"
     return (
-        f"accuracy {own['accuracy']:.1%}"
-        + f" (95%: {own['accuracy_low']:.1%} to {own['accuracy_high']:.1%})" * limits
+        f"accuracy {own['accuracy']:.1%}" + f" (95%: {own['accuracy_low']:.1%} to {own['accuracy_high']:.1%})" * limits
     )

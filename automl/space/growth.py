@@ -1,4 +1,4 @@
-"""A space as a decision process: the transitions and rewards that the Q-learning driver and the Gymnasium environment share.
+"""A space as a decision process: what the Q-learning driver and the Gymnasium environment share.
 
 An episode first answers the space's decisions, one action each. If the candidate has an open architecture, the agent
 then grows it, and each step is trained: action 0 widens the last block, and action 1 + i starts a block of kind i.
@@ -72,7 +72,11 @@ class Growth:
 
     def reward(self, deviation: float | None) -> float:
         """The reciprocal of the validation deviation, and 0 for a trial that did not finish."""
-        return 0.0 if deviation is None else 1 / max(deviation, 1e-9 if not self._space.problem.classes else 0.5 / self._space.problem.rows)
+        return (
+            0.0
+            if deviation is None
+            else 1 / max(deviation, 1e-9 if not self._space.problem.classes else 0.5 / self._space.problem.rows)
+        )
 
     def ends(self, position: Position, deviation: float | None = None) -> bool:
         return not any(self.look(position).mask) or (deviation is not None and deviation < self._target)

@@ -18,9 +18,7 @@ def _call(record: dict[str, Any], key: str, most: int) -> str:
         if isinstance(value, dict) and "model" in value:
             words.append(f"[{label(value)}]")
         elif isinstance(value, list) and value and isinstance(value[0], dict) and "block" in value[0]:
-            runs = [
-                (text, len(list(same))) for text, same in groupby(_call(block, "block", 1) for block in value)
-            ]
+            runs = [(text, len(list(same))) for text, same in groupby(_call(block, "block", 1) for block in value)]
             words.append(" > ".join(text if count == 1 else f"{count} × {text}" for text, count in runs))
         elif most:
             words.append(f"{name}={_value(value)}")

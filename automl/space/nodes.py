@@ -40,9 +40,7 @@ class Int:
 
     def levels(self, count: int = 5) -> list[Any]:
         spread = Float(self.low, self.high, self.default, self.log).levels(count)
-        return sorted(
-            {min(self.high, self.low + round((v - self.low) / self.step) * self.step) for v in spread}
-        )
+        return sorted({min(self.high, self.low + round((v - self.low) / self.step) * self.step) for v in spread})
 
 
 @dataclass(frozen=True)

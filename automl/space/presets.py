@@ -34,7 +34,10 @@ Catalogue = Mapping[str, Mapping[str, Any]]
 """Plugin records by name, under "model", "transform" and "block"."""
 
 _KEYS = (
-    "extends", "summary", "only", "models",
+    "extends",
+    "summary",
+    "only",
+    "models",
     "transforms",
     "blocks",
     "baseline",
@@ -76,7 +79,9 @@ def load_preset(source: str | Path, catalogue: Catalogue, problem: Problem) -> P
         searched = _Compiler(catalogue, settings, search=True)
         root = searched.pick(settings["models"], "model", "models")
         if "only" in settings:
-            kept = [choose(name, list(root.options), "model at only:") for name in _of_type(settings["only"], list, "only")]
+            kept = [
+                choose(name, list(root.options), "model at only:") for name in _of_type(settings["only"], list, "only")
+            ]
             root = Pick(root.key, {name: root.options[name] for name in kept})
         listed = _Compiler(catalogue, settings, search=False)
         portfolio = {
@@ -106,10 +111,7 @@ def _read(source: str, children: tuple[str, ...]) -> dict[str, Any]:
         loaded = yaml.safe_load((path if is_file else _PRESETS / f"{name}.yaml").read_bytes())
     except (OSError, yaml.YAMLError) as error:
         raise UserError(f"It cannot be read: {error}") from error
-    own = {
-        choose(key, _KEYS, "top-level key"): value
-        for key, value in _of_type(loaded, dict, "the file").items()
-    }
+    own = {choose(key, _KEYS, "top-level key"): value for key, value in _of_type(loaded, dict, "the file").items()}
     if "extends" not in own:
         return own
     parent = str(own["extends"])
@@ -139,9 +141,7 @@ class _Compiler:
 
     def expand(self, entry: Any, problem: Problem, path: str) -> list[Candidate]:
         keys = ("models", "views", "min_rows", "max_rows", "task", "form")
-        entry = {
-            choose(key, keys, f"key at {path}:"): value for key, value in _of_type(entry, dict, path).items()
-        }
+        entry = {choose(key, keys, f"key at {path}:"): value for key, value in _of_type(entry, dict, path).items()}
         task = "classification" if problem.classes else "regression"
         found: list[Candidate] = []
         for view in _of_type(entry.get("views", [[]]), list, f"{path}.views"):
@@ -149,7 +149,11 @@ class _Compiler:
             for model in models if isinstance(models, list) else [models]:
                 found += Space(self.pick(model, "model", f"{path}.models", view), problem).grid()
         wanted = entry.get("min_rows", 0) <= problem.rows <= entry.get("max_rows", math.inf)
-        return found if wanted and entry.get("task", task) == task and entry.get("form", problem.form) == problem.form else []
+        return (
+            found
+            if wanted and entry.get("task", task) == task and entry.get("form", problem.form) == problem.form
+            else []
+        )
 
     def pick(self, spec: Any, kind: str, path: str, view: Any = None, slot: Slot | None = None) -> Pick:
         records = dict(self.catalogue[kind])
@@ -184,9 +188,7 @@ class _Compiler:
         if kind == "model":
             if view is None:
                 view = self.settings["transforms"] if self.search else []
-            nodes["transforms"] = self._steps(
-                given.get("transforms", view), "transform", f"{path}.transforms"
-            )
+            nodes["transforms"] = self._steps(given.get("transforms", view), "transform", f"{path}.transforms")
         for name, parameter in record.parameters.items():
             nodes[name] = self._parameter(parameter, given.get(name), f"{path}.{name}")
         return Option(record, nodes)
@@ -197,13 +199,9 @@ class _Compiler:
 
     def _parameter(self, parameter: Parameter, spec: Any, path: str) -> Node:
         if isinstance(parameter, Slot):
-            return self.pick(
-                spec or ("*" if self.search else parameter.default), "model", path, [], parameter
-            )
+            return self.pick(spec or ("*" if self.search else parameter.default), "model", path, [], parameter)
         if isinstance(parameter, Blocks):
-            return self._blocks(
-                spec or (self.settings["blocks"] if self.search else [parameter.default]), path
-            )
+            return self._blocks(spec or (self.settings["blocks"] if self.search else [parameter.default]), path)
         if spec is None:
             return parameter if self.search and not isinstance(parameter, Swept) else Fixed(parameter.default)
         if isinstance(spec, dict):
@@ -228,14 +226,12 @@ class _Compiler:
 def _is_whole(parameter: Parameter) -> bool:
     if isinstance(parameter, Swept):
         return parameter.whole
-    return not isinstance(parameter, Float) and all(
-        type(v) is int for v in getattr(parameter, "options", [1])
-    )
+    return not isinstance(parameter, Float) and all(type(v) is int for v in getattr(parameter, "options", [1]))
 
 
 def _value(parameter: Parameter, value: Any, path: str) -> Any:
     """Ranges say where to search, not what is legal, so a number may lie outside them."""
-    examples = parameter.options if isinstance(parameter, Choice) else [parameter.default]
+    examples: list[Any] = list(parameter.options) if isinstance(parameter, Choice) else [parameter.default]
     if isinstance(parameter, Swept):
         if value == AUTO:
             return value
@@ -254,11 +250,7 @@ def _value(parameter: Parameter, value: Any, path: str) -> Any:
     if not math.isfinite(number) or isinstance(value, bool) or (whole and number % 1):
         raise UserError(f"{path} should be a {'whole ' if whole else ''}number, not {value!r}.")
     lowest = (
-        parameter.low
-        if isinstance(parameter, Float | Int)
-        else 1
-        if isinstance(parameter, Swept)
-        else min(examples)
+        parameter.low if isinstance(parameter, Float | Int) else 1 if isinstance(parameter, Swept) else min(examples)
     )
     if (number <= 0 < lowest) or (number < 0 <= lowest and not isinstance(parameter, Fixed)):
         raise UserError(f"{path} should be {'above 0' if lowest else '0 or more'}, not {value!r}.")
@@ -266,9 +258,7 @@ def _value(parameter: Parameter, value: Any, path: str) -> Any:
 
 
 def _range(parameter: Parameter, spec: dict[str, Any], path: str) -> Float | Int:
-    given = {
-        choose(key, ("low", "high", "log", "step"), f"key at {path}:"): value for key, value in spec.items()
-    }
+    given = {choose(key, ("low", "high", "log", "step"), f"key at {path}:"): value for key, value in spec.items()}
     if not given.keys() >= {"low", "high"}:
         raise UserError(f"{path} is a range, so it needs 'low' and 'high'.")
     low, high = (_value(parameter, given[end], f"{path}.{end}") for end in ("low", "high"))

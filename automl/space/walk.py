@@ -40,9 +40,7 @@ def identity(candidate: Any) -> str:
 
 def legal(pick: Pick, problem: Problem, form: str) -> list[str]:
     """The options that suit the data and the form that it has at this point."""
-    return [
-        name for name, option in pick.options.items() if option is None or option.record.suits(problem, form)
-    ]
+    return [name for name, option in pick.options.items() if option is None or option.record.suits(problem, form)]
 
 
 @dataclass(frozen=True)
@@ -130,7 +128,6 @@ class Space:
             return None
         prefix = f"{path}.{name}" if path else name
         values = {
-            key: self._walk(node, f"{prefix}.{key}", ask, self.problem.form)
-            for key, node in option.parameters.items()
+            key: self._walk(node, f"{prefix}.{key}", ask, self.problem.form) for key, node in option.parameters.items()
         }
         return {pick.key: name, **values}

@@ -9,9 +9,7 @@ from automl.plugin import hookimpl
 def _records(folder: str) -> list[object]:
     """The `PLUGIN` of each module in a folder."""
     package = importlib.import_module(f"{__name__}.{folder}")
-    names = [
-        module.name for module in pkgutil.iter_modules(package.__path__) if not module.name.startswith("_")
-    ]
+    names = [module.name for module in pkgutil.iter_modules(package.__path__) if not module.name.startswith("_")]
     return [importlib.import_module(f"{package.__name__}.{name}").PLUGIN for name in names]
 
 

@@ -23,9 +23,7 @@ def sweep_folds(
     """`outputs` gives (settings, held-out rows, outputs) for a fold; with `apart`, for one target of it."""
 
     def of_fold(fold: Training) -> np.ndarray:
-        return np.concatenate(
-            [outputs(data) for data in in_time(fold.targets() if apart else [fold])], axis=2
-        )
+        return np.concatenate([outputs(data) for data in in_time(fold.targets() if apart else [fold])], axis=2)
 
     return Path(settings, np.concatenate([of_fold(fold) for fold in folds], axis=1))
 

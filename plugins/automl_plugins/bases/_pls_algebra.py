@@ -44,9 +44,7 @@ def from_covariance(times: Callable[[np.ndarray], np.ndarray], cross: np.ndarray
     return Factors(rotations, loadings, y_loadings, weights)
 
 
-def from_gram(
-    gram: np.ndarray, masks: np.ndarray, y: np.ndarray, count: int
-) -> tuple[np.ndarray, np.ndarray]:
+def from_gram(gram: np.ndarray, masks: np.ndarray, y: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
     """Scores of all rows and y-loadings, where `masks` marks each problem's training rows.
 
     `y` has shape (problems, outputs, rows): centred on the training rows and zero elsewhere.
@@ -56,7 +54,7 @@ def from_gram(
     share = masks / masks.sum(axis=1, keepdims=True)
     y, floor = y.copy(), np.zeros(problems)
     for a in range(count):
-        pulled = (y.reshape(-1, rows) @ gram).reshape(y.shape)
+        pulled = np.ascontiguousarray((gram @ y.reshape(-1, rows).T).T).reshape(y.shape)
         score = (pulled if outputs == 1 else _leading(pulled @ y.mT).mT @ pulled)[:, 0]
         score -= np.vecdot(score, share)[:, None]
         earlier = scores[:, :a]

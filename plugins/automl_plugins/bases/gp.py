@@ -52,17 +52,11 @@ class _Evidence:
         change = dpotri(factor, lower=True, overwrite_c=True)[0].T - dual @ (dual.T / outputs)
         off, on = squareform(change, checks=False), 0.5 * change.diagonal()
         by_distance = off * slope * (-5 / 6)
-        by_norm = np.bincount(self.first, by_distance, len(on)) + np.bincount(
-            self.second, by_distance, len(on)
-        )
+        by_norm = np.bincount(self.first, by_distance, len(on)) + np.bincount(self.second, by_distance, len(on))
         by_weight = weights * (
             np.stack([off, -2 * by_distance]) @ self.pairs.T + np.stack([on, by_norm]) @ self.norms.T
         )
-        rest = [
-            off @ matern + height * on.sum(),
-            noise * on.sum(),
-            sample * (off[self.same_sample].sum() + on.sum()),
-        ]
+        rest = [off @ matern + height * on.sum(), noise * on.sum(), sample * (off[self.same_sample].sum() + on.sum())]
         # Bands are drawn towards their common weight, which keeps few rows from choosing among many.
         spread = theta[5:] / self.freedom
         gradient = np.concatenate([by_weight.sum(axis=1), rest, by_weight.ravel() + spread / self.freedom])
@@ -142,13 +136,11 @@ def _predict_one(part: State, x: np.ndarray) -> np.ndarray:
 def cost(problem: Problem, inputs: str, bands: int, rows: int, steps: int, **_: Any) -> float:
     some, layers = min(rows, problem.rows), 3 if inputs == "bands" else 1
     learning = steps * (2e-4 + some**2 * (1.5e-8 + 5e-10 * bands * layers + 3e-11 * some))
-    solving = problem.rows**2 * (
-        2e-8 + 1e-11 * problem.rows + 8e-11 * problem.channels * (inputs == "bands") * layers
-    )
+    solving = problem.rows**2 * (2e-8 + 1e-11 * problem.rows + 8e-11 * problem.channels * (inputs == "bands") * layers)
     each = learning + solving + 3e-8 * problem.rows * problem.channels
-    return each * (1 if problem.classes else problem.outputs) + (
-        inputs != "bands"
-    ) * _linear.decomposition_cost(problem)
+    return each * (1 if problem.classes else problem.outputs) + (inputs != "bands") * _linear.decomposition_cost(
+        problem
+    )
 
 
 PLUGIN = Base(

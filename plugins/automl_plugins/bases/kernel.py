@@ -43,17 +43,9 @@ def _duals(data: Training, scores: np.ndarray, kernel: str, length: float, penal
             block = _kernels.kernel_matrix(kernel, scores[part], points, length)
             square += block.T @ block
             cross += block.T @ y[part]
-        duals = [
-            _kernels.solve(square + penalty * matrix, 1e-15 * square.trace(), cross) for penalty in penalties
-        ]
+        duals = [_kernels.solve(square + penalty * matrix, 1e-15 * square.trace(), cross) for penalty in penalties]
     intercept = np.tile(mean, len(penalties))
-    return {
-        "kernel": kernel,
-        "length": length,
-        "points": points,
-        "dual": np.hstack(duals),
-        "intercept": intercept,
-    }
+    return {"kernel": kernel, "length": length, "points": points, "dual": np.hstack(duals), "intercept": intercept}
 
 
 def fit(data: Training, kernel: str, length: float, penalty: float, **space: Any) -> State:
@@ -71,9 +63,7 @@ def sweep(folds: Sequence[Training], kernel: str, length: Any, penalty: Any, **s
     def outputs(data: Training) -> np.ndarray:
         mix = _kernels.score_mix(data, **space)
         train, test = data.pca().project(data.rows, mix), data.pca().project(data.test, mix)
-        found = [
-            _kernels.expand(_duals(data, train, kernel, value, penalties), test) for value, penalties in grid
-        ]
+        found = [_kernels.expand(_duals(data, train, kernel, value, penalties), test) for value, penalties in grid]
         return np.hstack(found).reshape(len(test), -1, data.y.shape[1]).transpose(1, 0, 2)
 
     settings = [{"length": value, "penalty": each} for value, penalties in grid for each in penalties]

@@ -23,9 +23,7 @@ def _mix(data: Training, metric: str) -> tuple[np.ndarray, int]:
     return mix, regress.shape[1]
 
 
-def _path(
-    train: np.ndarray, y: np.ndarray, new: np.ndarray, width: int, neighbours: int, count: int
-) -> np.ndarray:
+def _path(train: np.ndarray, y: np.ndarray, new: np.ndarray, width: int, neighbours: int, count: int) -> np.ndarray:
     """Predictions of shape (components, rows, outputs)."""
     neighbours, found = min(neighbours, len(train)), []
     for part in chunks(len(new), max(len(train), 4 * neighbours * width)):
@@ -54,9 +52,7 @@ def fit(data: Training, metric: str, neighbours: int, components: int) -> State:
     for target in data.targets():
         mix, width = _mix(target, metric)
         parts.append(
-            _kernels.kernel_state(
-                target, mix, points=target.pca().project(target.rows, mix), y=target.y, width=width
-            )
+            _kernels.kernel_state(target, mix, points=target.pca().project(target.rows, mix), y=target.y, width=width)
         )
     return {"parts": parts, "neighbours": neighbours, "components": components}
 
@@ -64,17 +60,13 @@ def fit(data: Training, metric: str, neighbours: int, components: int) -> State:
 def predict(state: State, x: np.ndarray) -> np.ndarray:
     def of(part: State) -> np.ndarray:
         new = (x - part["mean"]) @ part["directions"]
-        return _path(part["points"], part["y"], new, part["width"], state["neighbours"], state["components"])[
-            -1
-        ]
+        return _path(part["points"], part["y"], new, part["width"], state["neighbours"], state["components"])[-1]
 
     return np.hstack([of(part) for part in state["parts"]])
 
 
 def sweep(folds: Sequence[Training], metric: str, neighbours: int, components: Any) -> Path:
-    counts = (
-        list(range(1, min(_MOST_COMPONENTS, neighbours // 2 + 1) + 1)) if components == AUTO else [components]
-    )
+    counts = list(range(1, min(_MOST_COMPONENTS, neighbours // 2 + 1) + 1)) if components == AUTO else [components]
 
     def outputs(data: Training) -> np.ndarray:
         mix, width = _mix(data, metric)

@@ -18,9 +18,7 @@ def fit(data: Training, components: int) -> State:
     pca = data.pca()
     factors = on_components(data, min(components, len(pca.singular)))
     mix = np.hstack(list(factors.rotations.mT @ factors.y_loadings))
-    first = {
-        name: pca.directions(getattr(factors, name)[0].T) for name in ("rotations", "loadings", "weights")
-    }
+    first = {name: pca.directions(getattr(factors, name)[0].T) for name in ("rotations", "loadings", "weights")}
     return _linear.linear_state(data, mix) | first | {"y_loadings": factors.y_loadings[0]}
 
 
@@ -54,13 +52,9 @@ def _by_gram(folds: Sequence[Training], count: int) -> list[Scored]:
         masks[place][:, fold.rows] = 1
         y[place][:, fold.rows] = (fold.y - fold.y.mean(axis=0)).T
     problems = len(folds) * each
-    scores, y_loadings = from_gram(
-        gram, masks.reshape(problems, -1), y.reshape(problems, -1, len(gram)), count
-    )
+    scores, y_loadings = from_gram(gram, masks.reshape(problems, -1), y.reshape(problems, -1, len(gram)), count)
     spans = [slice(place * each, (place + 1) * each) for place in range(len(folds))]
-    return [
-        (scores[span][..., _wanted(fold)], y_loadings[span]) for span, fold in zip(spans, folds, strict=True)
-    ]
+    return [(scores[span][..., _wanted(fold)], y_loadings[span]) for span, fold in zip(spans, folds, strict=True)]
 
 
 def _by_covariance(folds: Sequence[Training], count: int) -> list[Scored]:
@@ -80,16 +74,11 @@ def _by_covariance(folds: Sequence[Training], count: int) -> list[Scored]:
             sums[-1] += block.sum(axis=0)
             cross += block.T @ y[fold.test[part]].reshape(len(block), -1)
     total, results = sum(squares), []
-    for fold, held, held_sum, own in zip(
-        folds, squares, sums, np.split(cross, len(folds), axis=1), strict=True
-    ):
+    for fold, held, held_sum, own in zip(folds, squares, sums, np.split(cross, len(folds), axis=1), strict=True):
         mean, square = (sum(sums) - held_sum) / len(fold.rows), np.subtract(total, held, out=held)
 
         def times(
-            vectors: np.ndarray,
-            mean: np.ndarray = mean,
-            square: np.ndarray = square,
-            rows: int = len(fold.rows),
+            vectors: np.ndarray, mean: np.ndarray = mean, square: np.ndarray = square, rows: int = len(fold.rows)
         ) -> np.ndarray:
             return vectors @ square - rows * (vectors @ mean)[:, None] * mean
 
@@ -102,9 +91,7 @@ def _by_covariance(folds: Sequence[Training], count: int) -> list[Scored]:
 def _by_components(fold: Training, count: int) -> Scored:
     fold.run.check()
     factors = on_components(fold, count)
-    return np.array(
-        [fold.pca().project(_wanted(fold), mix.T).T for mix in factors.rotations]
-    ), factors.y_loadings
+    return np.array([fold.pca().project(_wanted(fold), mix.T).T for mix in factors.rotations]), factors.y_loadings
 
 
 def _score(folds: Sequence[Training], count: int) -> list[Scored]:

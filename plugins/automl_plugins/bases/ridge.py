@@ -24,9 +24,7 @@ def fit(data: Training, penalty: float) -> State:
 def sweep(folds: Sequence[Training], penalty: Any) -> Path:
     penalties = _linear.options(penalty, PENALTIES)
     settings = [{"penalty": value} for value in penalties]
-    return _linear.sweep_folds(
-        folds, settings, lambda data: _linear.path_outputs(data, mixes(data, penalties))
-    )
+    return _linear.sweep_folds(folds, settings, lambda data: _linear.path_outputs(data, mixes(data, penalties)))
 
 
 PLUGIN = Base(

@@ -39,15 +39,11 @@ def fit(data: Training, kernel: str, length: float, epsilon: float, c: float, **
         mix = _kernels.score_mix(target, **space)
         points = target.pca().project(target.rows, mix)
         machines = _machines(target, _kernels.kernel_matrix(kernel, points, points, length), c, epsilon)
-        parts.append(
-            _kernels.kernel_state(target, mix, kernel=kernel, length=length, points=points, **machines)
-        )
+        parts.append(_kernels.kernel_state(target, mix, kernel=kernel, length=length, points=points, **machines))
     return {"parts": parts}
 
 
-def sweep(
-    folds: Sequence[Training], kernel: str, length: float, epsilon: float, c: Any, **space: Any
-) -> Path:
+def sweep(folds: Sequence[Training], kernel: str, length: float, epsilon: float, c: Any, **space: Any) -> Path:
     values = _linear.options(c, [1.0, 10.0, 100.0, 1000.0] if len(folds[0].rows) < 1500 else [10.0, 100.0])
 
     def outputs(data: Training) -> np.ndarray:

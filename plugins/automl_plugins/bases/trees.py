@@ -22,12 +22,7 @@ def fit(data: Training, inputs: str, share: float, leaf: int, trees: int) -> Sta
     state["scale"] = np.where(x.std(axis=0) > 0, x.std(axis=0), np.inf)
     spread = 1.0 if data.classes else np.maximum(data.y.std(axis=0), 1e-300)
     tried = min(max(1, round(share * x.shape[1] ** 0.5)), x.shape[1])
-    options = {
-        "n_estimators": trees,
-        "max_features": tried,
-        "min_samples_leaf": leaf,
-        "random_state": data.seed,
-    }
+    options = {"n_estimators": trees, "max_features": tried, "min_samples_leaf": leaf, "random_state": data.seed}
     forest = (ExtraTreesClassifier if data.classes else ExtraTreesRegressor)(**options)
     y = data.y.argmax(axis=1) if data.classes else (data.y / spread).squeeze()
     grown = [tree.tree_ for tree in forest.fit(x / state["scale"], y).estimators_]

@@ -46,7 +46,9 @@ class Recurrent(nn.Module):
         super().__init__()
         self.patch = -(-length // steps)
         self.padding = -length % self.patch
-        self.cell = {"simple": nn.RNN, "gru": nn.GRU, "lstm": nn.LSTM}[cell](channels * self.patch, width, batch_first=True)
+        self.cell = {"simple": nn.RNN, "gru": nn.GRU, "lstm": nn.LSTM}[cell](
+            channels * self.patch, width, batch_first=True
+        )
 
     def forward(self, x: torch.Tensor) -> torch.Tensor:
         patches = nn.functional.pad(x, (0, self.padding)).unflatten(2, (-1, self.patch)).transpose(1, 2)

@@ -5,7 +5,16 @@ from typing import Any
 from automl.plugin import Block, Choice, Int
 
 
-def build(shape: tuple[int, int], filters: int, kernel: int, stride: int, reduce: str, pair: bool, batch_norm: bool, activation: str) -> Any:
+def build(
+    shape: tuple[int, int],
+    filters: int,
+    kernel: int,
+    stride: int,
+    reduce: str,
+    pair: bool,
+    batch_norm: bool,
+    activation: str,
+) -> Any:
     """With `pair`, a 1×1 convolution merges the filters back into one channel, as in Kästner et al."""
     from torch import nn
 

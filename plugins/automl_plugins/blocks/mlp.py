@@ -7,7 +7,9 @@ import numpy as np
 from automl.plugin import Block, Choice, Fixed, Int
 
 
-def build(shape: tuple[int], width: int, activation: str, batch_norm: bool, dropout: float, repeat: int, taper: float) -> Any:
+def build(
+    shape: tuple[int], width: int, activation: str, batch_norm: bool, dropout: float, repeat: int, taper: float
+) -> Any:
     """`repeat` layers whose widths fall geometrically from `width` to `taper` times that: a funnel."""
     from torch import nn
 
@@ -15,7 +17,9 @@ def build(shape: tuple[int], width: int, activation: str, batch_norm: bool, drop
 
     layers, inputs = nn.Sequential(), shape[0]
     for size in np.geomspace(width, max(1, width * taper), repeat).round().astype(int).tolist():
-        layers.extend([nn.Linear(inputs, size), *finish(size, nn.BatchNorm1d if batch_norm else None, activation, dropout)])
+        layers.extend(
+            [nn.Linear(inputs, size), *finish(size, nn.BatchNorm1d if batch_norm else None, activation, dropout)]
+        )
         inputs = size
     return layers
 

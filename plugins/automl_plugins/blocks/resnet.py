@@ -19,7 +19,9 @@ def build(shape: tuple[int, ...], filters: int, kernel: int, repeat: int, batch_
             hidden = filters
             first, second = conv1d(shape[0], hidden, kernel), conv1d(hidden, shape[0], 1)  # type: ignore[assignment]
         # The gain keeps the variance of a deep pile bounded.
-        return Shortcut(first, *finish(hidden, nn.BatchNorm1d if batch_norm else None, activation), second, gain=repeat**-0.5)
+        return Shortcut(
+            first, *finish(hidden, nn.BatchNorm1d if batch_norm else None, activation), second, gain=repeat**-0.5
+        )
 
     return nn.Sequential(*(pair() for _ in range(repeat)))
 

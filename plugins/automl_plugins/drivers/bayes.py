@@ -21,11 +21,7 @@ def _distribution(decision: Decision) -> Any:
     if isinstance(domain, Int):
         high = domain.high - (domain.high - domain.low) % domain.step
         return distributions.IntDistribution(domain.low, high, domain.log, domain.step)
-    return (
-        distributions.FloatDistribution(domain.low, domain.high, domain.log)
-        if isinstance(domain, Float)
-        else None
-    )
+    return distributions.FloatDistribution(domain.low, domain.high, domain.log) if isinstance(domain, Float) else None
 
 
 @dataclass
@@ -69,12 +65,8 @@ class _Family:
 
         optuna.logging.set_verbosity(optuna.logging.ERROR)
         self.seed += 1000
-        self.study = optuna.create_study(
-            sampler=optuna.samplers.TPESampler(seed=self.seed, n_startup_trials=6)
-        )
-        for loss, proposal in sorted(self.history.values(), key=lambda pair: pair[0])[
-            : _LONGEST_HISTORY // 2
-        ]:
+        self.study = optuna.create_study(sampler=optuna.samplers.TPESampler(seed=self.seed, n_startup_trials=6))
+        for loss, proposal in sorted(self.history.values(), key=lambda pair: pair[0])[: _LONGEST_HISTORY // 2]:
             self._teach(proposal, loss)
 
     def _teach(self, proposal: Proposal, loss: float) -> None:
@@ -89,9 +81,7 @@ class _Family:
 
         self.space.build(recall)
         values = {name: proposal.answers[name] for name in distributions}
-        self.study.add_trial(
-            optuna.trial.create_trial(params=values, distributions=distributions, value=loss)
-        )
+        self.study.add_trial(optuna.trial.create_trial(params=values, distributions=distributions, value=loss))
 
     def learn(self, outcome: Outcome) -> None:
         key = identity(outcome.candidate)
@@ -116,9 +106,7 @@ class _Family:
 
 class Bayes:
     def __init__(self, space: Space, seed: int) -> None:
-        self._families = {
-            name: _Family(space.only(name), seed + place) for place, name in enumerate(space.families())
-        }
+        self._families = {name: _Family(space.only(name), seed + place) for place, name in enumerate(space.families())}
         self._portfolio = deque(Proposal(candidate) for candidate in space.portfolio)
 
     def ask(self) -> Proposal | None:

@@ -27,9 +27,25 @@ class Step(NamedTuple):
 class QLearning:
     """Each episode is a generator, suspended while its trial runs. A new one starts whenever a worker is free."""
 
-    def __init__(self, space: Space, seed: int, target: float, discount: float, rate: float, half_life: float, least_epsilon: float, learn: bool) -> None:
+    def __init__(
+        self,
+        space: Space,
+        seed: int,
+        target: float,
+        discount: float,
+        rate: float,
+        half_life: float,
+        least_epsilon: float,
+        learn: bool,
+    ) -> None:
         self._growth, self._rng = Growth(space, target), random.Random(seed)
-        self._discount, self._rate, self._half_life, self._least_epsilon, self._learn = discount, rate, half_life, least_epsilon, learn
+        self._discount, self._rate, self._half_life, self._least_epsilon, self._learn = (
+            discount,
+            rate,
+            half_life,
+            least_epsilon,
+            learn,
+        )
         self.table: dict[Hashable, dict[int, float]] = defaultdict(dict)
         self._memory: list[list[Step]] = []
         self._ready: list[tuple[Episode, Outcome]] = []
@@ -38,7 +54,7 @@ class QLearning:
 
     @property
     def _decay(self) -> float:
-        """Falls with the networks trained, not the episodes: one that only revisits known networks teaches nothing new."""
+        """Falls with the networks trained, since an episode that only revisits known ones teaches nothing new."""
         return 1 / (1 + len(self._trained) / self._half_life)
 
     @property
@@ -59,7 +75,9 @@ class QLearning:
                 deviation = (yield there.proposal).deviation
                 last_reward = reward = growth.reward(deviation)
             over = growth.ends(position, deviation)
-            steps.append(Step(here.state, action, reward, there.state, [] if over else _allowed(there.mask), last_reward))
+            steps.append(
+                Step(here.state, action, reward, there.state, [] if over else _allowed(there.mask), last_reward)
+            )
             self._update(steps[-1])
         self._memory.append(steps)
         for episode in [*self._rng.choices(self._memory, k=_REPLAYED_EPISODES), steps]:
@@ -91,11 +109,11 @@ class QLearning:
             if self._ready:
                 episode, outcome = self._ready.pop(0)
             elif sum(map(len, self._suspended.values())) < 6 * len(self._suspended) + 1:
-                episode, outcome = self._episode(), None  # type: ignore[assignment]
+                episode, outcome = self._episode(), None
             else:
                 return WAIT
             try:
-                proposal = episode.send(outcome)
+                proposal = episode.send(outcome) if outcome else next(episode)
             except StopIteration:
                 continue
             self._suspended[identity(proposal.candidate)].append(episode)

@@ -1,6 +1,5 @@
 """Make tables of a file's named arrays, by their shapes and names."""
 
-import os
 import re
 from dataclasses import dataclass
 
@@ -51,7 +50,9 @@ def tables_of(variables: dict[str, Variable], options: ReadOptions) -> list[Tabl
     tables = []
     for name, variable in spectra.items():
         rows, width = variable.values.shape
-        fitting = [key for key, axis in axes.items() if len(axis) == width and (rows != width or _AXIS_NAME.search(key))]
+        fitting = [
+            key for key, axis in axes.items() if len(axis) == width and (rows != width or _AXIS_NAME.search(key))
+        ]
         axis_name = max(fitting, key=lambda key: bool(_AXIS_NAME.search(key)), default="")
         table = from_array(variable.values, variable.axis if variable.axis is not None else axes.get(axis_name))
         if variable.axis is None and not axis_name:
@@ -59,7 +60,7 @@ def tables_of(variables: dict[str, Variable], options: ReadOptions) -> list[Tabl
         for key, other in variables.items():
             if key not in (*spectra, axis_name) and 1 <= other.values.ndim <= 2 and len(other.values) == rows:
                 # Calibration_Y beside Calibration_X is Y, so that a model of it also reads Validation_Y.
-                prefix = re.sub(r"[^_]*$", "", os.path.commonprefix([key, name]))
+                prefix = re.sub(r"[^_]*$", "", name)
                 table.columns |= _columns(key.removeprefix(prefix) or key, other)
                 table.notes.append(f"'{key}' is matched to '{name}' by row order.")
         table.name = name

@@ -15,7 +15,7 @@ def _variables(name: str, value: Any) -> Iterator[tuple[str, Variable]]:
         yield name, Variable(np.asarray(value))
     elif "data" in value and "axisscale" in value:
         axis, headings = np.ravel(value["axisscale"][1, 0]), np.ravel(value["label"][1, 0])
-        yield name, Variable(value["data"], axis if len(axis) else None, [str(h).strip() for h in headings] or None)
+        yield (name, Variable(value["data"], axis if len(axis) else None, [str(h).strip() for h in headings] or None))
     else:
         for field, item in value.items():
             yield from _variables(f"{name}_{field}", item)

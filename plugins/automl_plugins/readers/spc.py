@@ -1,5 +1,7 @@
 """Galactic SPC."""
 
+import contextlib
+import io
 from pathlib import Path
 
 import numpy as np
@@ -10,7 +12,8 @@ from automl.plugin import Reader, ReadOptions, Table, UserError, from_array
 def read(path: Path, options: ReadOptions) -> list[Table]:
     from spc_io import SPC
 
-    with path.open("rb") as file:
+    # The library logs a complaint for every file without a date.
+    with path.open("rb") as file, contextlib.redirect_stderr(io.StringIO()):
         content = SPC.from_bytes_io(file)
     scans = [content[place] for place in range(len(content))]
     if not all(np.array_equal(scan.xarray, scans[0].xarray) for scan in scans):

@@ -64,7 +64,11 @@ def fit_assigner(scores: np.ndarray, labels: np.ndarray, method: str) -> State:
     spreads = [scores[labels == label] - centre for label, centre in enumerate(centres)]
     covariances = np.array([spread.T @ spread / len(spread) for spread in spreads])
     pooled, identity = np.tensordot(shares, covariances, 1), np.eye(scores.shape[1])
-    forms = {"lda": 0 * covariances + pooled, "qda": 0.98 * covariances + 0.02 * pooled, "bayes": covariances * identity}
+    forms = {
+        "lda": 0 * covariances + pooled,
+        "qda": 0.98 * covariances + 0.02 * pooled,
+        "bayes": covariances * identity,
+    }
     roots = np.linalg.cholesky(forms[method] + 1e-9 * identity)
     offsets = np.log(shares) - np.log(np.diagonal(roots, axis1=1, axis2=2)).sum(axis=1)
     return {"centres": centres, "whiteners": np.linalg.inv(roots).mT, "offsets": offsets}

@@ -40,13 +40,18 @@ def _scores(state: State, x: np.ndarray) -> np.ndarray:
     return (x - state["mean"]) @ state["rotations"]
 
 
-def _divide(data: Training, components: Any, clusters: int, method: str, assign: str, least_share: float) -> tuple[State, np.ndarray]:
+def _divide(
+    data: Training, components: Any, clusters: int, method: str, assign: str, least_share: float
+) -> tuple[State, np.ndarray]:
     y = data.y if data.classes or data.joint else data.y / np.maximum(data.y.std(axis=0), 1e-300)
     overall = replace(data, y=y, classes=False, joint=True)
     pls = _fit_pls({"model": "pls", "transforms": [], "components": components}, overall, least_share)["state"]
     # Scores keep their natural spread, so the leading components count most. Together they have unit variance.
     spread = np.linalg.norm(pls["loadings"], axis=0)
-    state = {"mean": pls["mean"], "rotations": pls["rotations"] * spread * np.sqrt(len(y)) / max(np.linalg.norm(spread), 1e-300)}
+    state = {
+        "mean": pls["mean"],
+        "rotations": pls["rotations"] * spread * np.sqrt(len(y)) / max(np.linalg.norm(spread), 1e-300),
+    }
     scores = np.vstack([block @ state["rotations"] for _, block in data.view.blocks(data.rows, state["mean"])])
     labels = partition(scores, data.samples, clusters, method, data.seed)
     return state | {"assigner": fit_assigner(scores, labels, assign)}, labels
@@ -93,7 +98,11 @@ def predict(state: State, x: np.ndarray) -> np.ndarray:
 
 def explain(state: State, x: np.ndarray) -> dict[str, Any]:
     scores = _scores(state, x)
-    return {"cluster": membership(state["assigner"], scores).argmax(axis=1), "scores": scores, "locals": state["locals"]}
+    return {
+        "cluster": membership(state["assigner"], scores).argmax(axis=1),
+        "scores": scores,
+        "locals": state["locals"],
+    }
 
 
 def cost(problem: Problem, local: Candidate, clusters: int, **_: Any) -> float:

@@ -33,9 +33,7 @@ def _linear_part(data: Training, linear: Candidate) -> tuple[State, np.ndarray]:
     linear = tune_slot(linear, plain)
     folds = plain.inner_folds(complete=True)
     outputs = np.empty_like(data.y)
-    outputs[np.concatenate([held for _, held in folds])] = sweep_slot(
-        linear, [fold for fold, _ in folds]
-    ).outputs[0]
+    outputs[np.concatenate([held for _, held in folds])] = sweep_slot(linear, [fold for fold, _ in folds]).outputs[0]
     return fit_slots(linear, [plain])[0], outputs
 
 
@@ -50,9 +48,7 @@ def _shrinkage(found: np.ndarray, residuals: np.ndarray, samples: np.ndarray, jo
     return np.clip(gain / np.maximum(squares, 1e-300), 0, 1.2) * np.clip(1.15 * trust, 0, 1)
 
 
-def _combine(
-    data: Training, base: np.ndarray, found: np.ndarray, held: np.ndarray, cross_entropy: bool
-) -> State:
+def _combine(data: Training, base: np.ndarray, found: np.ndarray, held: np.ndarray, cross_entropy: bool) -> State:
     """The shrinkage and the class head, from outputs for rows that neither part saw."""
     y, base = data.y[held], base[held]
     if cross_entropy:
@@ -79,29 +75,22 @@ def fit_many(
     leftovers = [
         replace(data, offset=outputs, offset_penalty=penalty)
         if cross_entropy
-        else replace(
-            data, y=data.y - outputs, classes=False, joint=data.classes or data.joint, unit=data.y.std(axis=0)
-        )
+        else replace(data, y=data.y - outputs, classes=False, joint=data.classes or data.joint, unit=data.y.std(axis=0))
         for data, (_, outputs) in zip(trainings, bases, strict=True)
     ]
     folds = [
-        data.inner_folds(_INNER_FOLDS) if len(data.rows) < 2000 else data.inner_folds(10)[:1]
-        for data in leftovers
+        data.inner_folds(_INNER_FOLDS) if len(data.rows) < 2000 else data.inner_folds(10)[:1] for data in leftovers
     ]
     if needs_tuning(nonlinear):
         tuned = [tune_slot(nonlinear, data) for data in leftovers]
-        members = [
-            fit_slots(own, [fold for fold, _ in inner]) for own, inner in zip(tuned, folds, strict=True)
-        ]
+        members = [fit_slots(own, [fold for fold, _ in inner]) for own, inner in zip(tuned, folds, strict=True)]
     else:
         # All at once, so that networks train as one stack.
         fitted = iter(fit_slots(nonlinear, [fold for inner in folds for fold, _ in inner]))
         members = [list(islice(fitted, len(inner))) for inner in folds]
     states = []
     for data, (base, outputs), inner, own in zip(trainings, bases, folds, members, strict=True):
-        found = np.vstack(
-            [predict_slot(member, fold.x_test) for member, (fold, _) in zip(own, inner, strict=True)]
-        )
+        found = np.vstack([predict_slot(member, fold.x_test) for member, (fold, _) in zip(own, inner, strict=True)])
         head = _combine(data, outputs, found, np.concatenate([held for _, held in inner]), cross_entropy)
         states.append({"linear": base, "members": own if head["shrinkage"].any() else [], **head})
     return states
@@ -110,10 +99,7 @@ def fit_many(
 def explain(state: State, x: np.ndarray) -> dict[str, Any]:
     linear = predict_slot(state["linear"], x)
     found = [predict_slot(member, x) for member in state["members"]]
-    return {
-        "linear": linear,
-        "nonlinear": state["shrinkage"] * np.mean(found, axis=0) if found else 0 * linear,
-    }
+    return {"linear": linear, "nonlinear": state["shrinkage"] * np.mean(found, axis=0) if found else 0 * linear}
 
 
 def predict(state: State, x: np.ndarray) -> np.ndarray:

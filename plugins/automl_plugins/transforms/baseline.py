@@ -14,9 +14,7 @@ def apply(state: State, x: np.ndarray) -> np.ndarray:
     from pybaselines import Baseline
 
     fitter = Baseline(check_finite=False)
-    return x - np.array(
-        [fitter.asls(row, lam=state["penalty"], p=state["asymmetry"], max_iter=10)[0] for row in x]
-    )
+    return x - np.array([fitter.asls(row, lam=state["penalty"], p=state["asymmetry"], max_iter=10)[0] for row in x])
 
 
 PLUGIN = Transform(

@@ -7,9 +7,7 @@ import numpy as np
 from automl.plugin import Fixed, Float, Layout, State, Transform, UserError
 
 
-def fit(
-    x: np.ndarray, layout: Layout, start: float, share: float, low: float | None, high: float | None
-) -> State:
+def fit(x: np.ndarray, layout: Layout, start: float, share: float, low: float | None, high: float | None) -> State:
     axis = layout.axis
     if low is not None or high is not None:
         keep = np.flatnonzero(

@@ -10,11 +10,7 @@ from automl_plugins.transforms import savgol, snv
 
 def _versions(state: State, x: np.ndarray) -> list[np.ndarray]:
     sources = [x, snv.apply({}, x)] if state["with_snv"] else [x]
-    return [
-        version
-        for source in sources
-        for version in (source, *(savgol.apply(f, source) for f in state["filters"]))
-    ]
+    return [version for source in sources for version in (source, *(savgol.apply(f, source) for f in state["filters"]))]
 
 
 def fit(x: np.ndarray, layout: Layout, window: float, with_snv: bool) -> State:
@@ -25,9 +21,7 @@ def fit(x: np.ndarray, layout: Layout, window: float, with_snv: bool) -> State:
 
 
 def apply(state: State, x: np.ndarray) -> np.ndarray:
-    return np.hstack(
-        [version * factor for version, factor in zip(_versions(state, x), state["factors"], strict=True)]
-    )
+    return np.hstack([version * factor for version, factor in zip(_versions(state, x), state["factors"], strict=True)])
 
 
 PLUGIN = Transform(

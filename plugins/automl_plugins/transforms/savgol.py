@@ -30,12 +30,7 @@ def fit(x: np.ndarray, layout: Layout, window: float, derivative: int, degree: i
         factors = np.array([math.perm(power, derivative) for power in powers]) / max(half, 1) ** derivative
         evaluate = factors * position[:, None] ** np.maximum(powers - derivative, 0)
         stretches.append(
-            {
-                "start": start,
-                "end": end,
-                "fit": np.linalg.pinv(position[:, None] ** powers),
-                "evaluate": evaluate,
-            }
+            {"start": start, "end": end, "fit": np.linalg.pinv(position[:, None] ** powers), "evaluate": evaluate}
         )
     return {"stretches": stretches}
 

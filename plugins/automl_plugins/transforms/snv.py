@@ -12,6 +12,4 @@ def apply(state: State, x: np.ndarray) -> np.ndarray:
     return centred / np.where(spread > 1e-12 * np.abs(x[:, :1]), spread, np.inf)
 
 
-PLUGIN = Transform(
-    "snv", "Centre and scale each spectrum", apply=apply, applies=lambda problem: problem.channels >= 5
-)
+PLUGIN = Transform("snv", "Centre and scale each spectrum", apply=apply, applies=lambda problem: problem.channels >= 5)
