@@ -74,7 +74,7 @@ def start(seed, **settings):
 def test_learning_finds_better_networks_than_not_learning():
     def best_of(driver):
         seen = {}
-        while len(seen) < 120:
+        while len(seen) < 800:
             proposal = driver.ask()
             fresh = identity(proposal.candidate) not in seen
             sizes = widths(proposal.candidate)

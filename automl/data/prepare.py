@@ -58,10 +58,8 @@ def prepare(table: Table, selection: Selection, inputs: Inputs | None = None) ->
                 f"give --target; the other numeric columns are then the features. Columns: {listing(kinds, 25)}."
             )
         targets = infer_targets(free, task)
-        for name in filter(lambda name: findings.repeats_a_channel(table, name), targets):
-            raise UserError(
-                f"The column '{name}' looks like a channel with a damaged heading. Mend it, or give --target."
-            )
+        if damaged := [name for name in targets if findings.repeats_a_channel(table, name)]:
+            raise UserError(f"'{damaged[0]}' looks like a channel with a damaged heading. Mend it, or give --target.")
     if task == "classification" and len(targets) > 1:
         raise UserError(f"Classification takes one --target, not {listing(targets)}.")
 

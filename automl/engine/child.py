@@ -56,6 +56,8 @@ class Child:
         settings = dict.fromkeys(_THREAD_VARIABLES, str(threads)) | {
             "PYTHONPATH": os.pathsep.join(str(Path(entry).resolve()) for entry in sys.path if entry),
             "PYTHONUSERBASE": site.getuserbase(),
+            # numpy and scipy each bring a pool of threads, and an idle one must not spin against the other.
+            "OPENBLAS_THREAD_TIMEOUT": "8",
             # Reuse freed memory: fetching fresh pages for each temporary array costs as much as filling it.
             "MALLOC_MMAP_THRESHOLD_": str(2**25),
             "MALLOC_TRIM_THRESHOLD_": str(2**26),

@@ -13,7 +13,7 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from automl.engine.child import Child, cores
+from automl.engine.child import Child
 from automl.engine.trial import Evaluator, Job, Workload
 
 Events = queue.SimpleQueue[tuple[str, Any]]
@@ -26,10 +26,7 @@ class Resources:
     gpus: int | None = None
     gpus_per_trial: float | None = None
     all_cluster_cpus: bool = False
-
-    @property
-    def threads(self) -> int:
-        return max(1, cores() // self.workers)
+    threads: int = 1
 
     @property
     def use_gpu(self) -> bool:

@@ -117,7 +117,7 @@ class Search:
 
     def _start(self, executor: str, folder: Path | None) -> Dispatcher:
         data, settings, exits = self._data, self._settings, self._exits
-        resources, ray = settings.resources(), None
+        resources, ray = settings.resources(len(data.x)), None
         # Ray's socket paths must be short, whatever TMPDIR is.
         short = None if len(tempfile.gettempdir()) <= 16 or not Path("/tmp").is_dir() else "/tmp"
         scratch = Path(exits.enter_context(tempfile.TemporaryDirectory("", "aml", short, ignore_cleanup_errors=True)))

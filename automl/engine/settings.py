@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from automl.engine.child import cores
 from automl.engine.executors import Resources
 from automl.engine.journal import Trial
+from automl.engine.trial import THREADED_ROWS
 from automl.errors import UserError, choose
 
 EXECUTORS = ("auto", "ray", "local", "inline")
@@ -54,11 +55,11 @@ class Settings:
         brief = (self.seconds or math.inf) < 20 or (self.trials or math.inf) * max(values, 100_000) <= 5_000_000
         return "local" if brief and not self.ray_address else "ray"
 
-    def resources(self) -> Resources:
+    def resources(self, rows: int) -> Resources:
+        workers = self.workers or min(cores(), 16)
+        threads = max(1, cores() // workers) if rows >= THREADED_ROWS else 1
         whole_cluster = bool(self.ray_address) and not self.workers
-        return Resources(
-            self.workers or min(cores(), 16), self.ray_address, self.gpus, self.gpus_per_trial, whole_cluster
-        )
+        return Resources(workers, self.ray_address, self.gpus, self.gpus_per_trial, whole_cluster, threads)
 
 
 class Listener:

@@ -1,14 +1,18 @@
 """Run one job: validate a candidate on the search's folds, or fit it to all rows."""
 
+import contextlib
 import faulthandler
+import importlib
 import math
 import time
 import warnings
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from functools import cache
 from typing import Any
 
 import numpy as np
+from threadpoolctl import ThreadpoolController
 
 from automl.data.dataset import Dataset
 from automl.data.folds import Folds
@@ -26,6 +30,8 @@ from automl.space.walk import identity
 # A trial keeps about this many held-out outputs; with more, only its best settings.
 _STORED_VALUES = 150_000
 KILL_GRACE = 1.5
+# With fewer rows, threads only slow the linear algebra down, often tenfold.
+THREADED_ROWS = 3000
 
 
 @dataclass(frozen=True)
@@ -137,7 +143,7 @@ class Evaluator:
             # Ends the process even if a plugin hangs in C code, holding the interpreter.
             faulthandler.dump_traceback_later(job.limit + KILL_GRACE, exit=True, file=2)
         try:
-            with warnings.catch_warnings(action="ignore"), np.errstate(all="ignore"):
+            with warnings.catch_warnings(action="ignore"), np.errstate(all="ignore"), self._threads():
                 self._check_plugins(job.candidate)
                 (self._validate if job.columns is None else self._fit)(job, result)
         except Stopped as stop:
@@ -149,6 +155,12 @@ class Evaluator:
                 faulthandler.cancel_dump_traceback_later()
         result.seconds = time.monotonic() - start
         return result
+
+    def _threads(self) -> contextlib.AbstractContextManager[Any]:
+        """A worker's threads are set when it starts. In the caller's process, they are limited for the job alone."""
+        if self._own_process or len(self._view.x) >= THREADED_ROWS:
+            return contextlib.nullcontext()
+        return _thread_pools().limit(limits=1, user_api="blas")
 
     def _check_plugins(self, candidate: Candidate) -> None:
         for key in self._work.packages.keys() - registry().entries.keys():
@@ -198,6 +210,12 @@ class Evaluator:
                 self._validate(Job(0, found[1]), base, keep_all=True)
                 about = {"base_slot": found[0], "base": job.candidate[found[0]]}
                 result.description |= about | {"base_settings": base.settings, "base_errors": base.errors}
+
+
+@cache
+def _thread_pools() -> ThreadpoolController:
+    importlib.import_module("scipy.linalg")  # only a library that is loaded can be found
+    return ThreadpoolController()
 
 
 def _best_settings(errors: np.ndarray, classes: bool) -> np.ndarray:

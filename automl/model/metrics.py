@@ -95,6 +95,7 @@ def class_figures(
     def share(hits: np.ndarray) -> float | None:
         return float(hits.mean()) if len(hits) else None
 
+    recalls = [(predicted[reference == name] == name).mean() for name in np.unique(reference)]
     names = [*classes, *sorted(set(reference.tolist()) - set(classes))]
     per_class = {
         name: {
@@ -108,8 +109,6 @@ def class_figures(
         "rows": len(reference),
         "samples": len(np.unique(samples)),
         "accuracy": share(predicted == reference),
-        "balanced_accuracy": float(
-            np.mean([(predicted[reference == name] == name).mean() for name in np.unique(reference)])
-        ),
+        "balanced_accuracy": float(np.mean(recalls)),
         "classes": per_class,
     }

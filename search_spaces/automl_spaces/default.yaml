@@ -47,7 +47,8 @@ portfolio:
   - task: classification
     views: [[], [snv, *d1]]
     models: [trees]
-  - models: [residual, cluster, svm, pcr]
+  - views: [[snv]]
+    models: [{residual: {linear: {pls: {components: 5}}, nonlinear: *whitened}}, cluster, svm, pcr]
   - max_rows: 1499
     views: [[snv, *d1, autoscale]]
     models: [{network: {blocks: [{mlp: {repeat: 2}}]}}]

@@ -51,6 +51,7 @@ class QLearning:
         self._ready: list[tuple[Episode, Outcome]] = []
         self._suspended: dict[str, list[Episode]] = defaultdict(list)
         self._trained: set[str] = set()
+        self._spent: set[Position] = set()
 
     @property
     def _decay(self) -> float:
@@ -65,10 +66,11 @@ class QLearning:
         growth, position, steps, last_reward = self._growth, Position(), [], 0.0
         if proposal := growth.look(position).proposal:
             yield proposal
-        over = growth.ends(position)
-        while not over:
+        over, visited = growth.ends(position), []
+        while not over and (actions := self._open_actions(position)):
             here = growth.look(position)
-            action = self._choose(here.state, _allowed(here.mask))
+            action = self._choose(here.state, actions)
+            visited.append(position)
             position = growth.move(position, action)
             there, reward, deviation = growth.look(position), None, None
             if there.proposal:
@@ -79,10 +81,18 @@ class QLearning:
                 Step(here.state, action, reward, there.state, [] if over else _allowed(there.mask), last_reward)
             )
             self._update(steps[-1])
+        self._spent.add(position)
+        while visited and not self._open_actions(visited[-1]):
+            self._spent.add(visited.pop())
         self._memory.append(steps)
         for episode in [*self._rng.choices(self._memory, k=_REPLAYED_EPISODES), steps]:
             for step in reversed(episode):
                 self._update(step)
+
+    def _open_actions(self, position: Position) -> list[int]:
+        """The legal actions with something untried behind them, or a settled agent would only repeat itself."""
+        actions = _allowed(self._growth.look(position).mask)
+        return [action for action in actions if self._growth.move(position, action) not in self._spent]
 
     def _choose(self, state: Hashable, actions: list[int]) -> int:
         known = {action: value for action, value in self.table[state].items() if action in actions}
@@ -108,6 +118,8 @@ class QLearning:
         for _ in range(200):
             if self._ready:
                 episode, outcome = self._ready.pop(0)
+            elif Position() in self._spent:
+                return WAIT if self._suspended else None
             elif sum(map(len, self._suspended.values())) < 6 * len(self._suspended) + 1:
                 episode, outcome = self._episode(), None
             else:
@@ -144,7 +156,7 @@ PLUGIN = Driver(
         "target": Fixed(0.0),
         "discount": Fixed(0.7),
         "rate": Fixed(0.5),
-        "half_life": Fixed(15.0),
+        "half_life": Fixed(8.0),
         "least_epsilon": Fixed(0.1),
         "learn": Fixed(True),
     },
