@@ -33,14 +33,20 @@ def measured(*words, folder):
 def main(train, test, seconds, keep=None):
     train, test = Path(train).resolve(), Path(test).resolve()
     with contextlib.nullcontext(keep) if keep else tempfile.TemporaryDirectory() as folder:
-        search = measured("search", "--task", "regression", "--data", train, "--time", seconds, "--out", "run", folder=folder)
+        search = measured(
+            "search", "--task", "regression", "--data", train, "--time", seconds, "--out", "run", folder=folder
+        )
         predict = measured("predict", "run", "--data", test, "--out", "out.csv", folder=folder)
         summary = json.loads(Path(folder, "run/summary.json").read_text())
         lines = [json.loads(line) for line in Path(folder, "run/trials.jsonl").read_text().splitlines()]
         targets = summary["targets"]
         errors = pd.read_csv(Path(folder, "out.csv"))[targets] - pd.read_csv(test, usecols=targets)
     figures = {"rows": summary["rows"], "channels": summary["channels"], "trials": len(lines)}
-    figures |= {"search_s_gb": search, "predict_s_gb": predict, "mae": round(float(np.abs(errors.to_numpy()).mean()), 4)}
+    figures |= {
+        "search_s_gb": search,
+        "predict_s_gb": predict,
+        "mae": round(float(np.abs(errors.to_numpy()).mean()), 4),
+    }
     print(json.dumps(figures | {"trial_seconds": round(sum(line["seconds"] for line in lines), 1)}))
 
 

@@ -14,7 +14,9 @@ from automl.model.transfer import transfer
 
 
 def main(first, second, model=None):
-    old, new, test = (read(path) for path in (Path(first, "train.csv.gz"), Path(second, "train.csv.gz"), Path(second, "test.csv.gz")))
+    old, new, test = (
+        read(path) for path in (Path(first, "train.csv.gz"), Path(second, "train.csv.gz"), Path(second, "test.csv.gz"))
+    )
     model = automl.load(model) if model else automl.search(old)
     truth = np.column_stack([test.numbers(name) for name in model.targets])
 
@@ -29,7 +31,9 @@ def main(first, second, model=None):
         moved = transfer(model, new.take(rows), old.take(rows))
         ratio, inside = np.exp(np.log(errors(moved) / full).mean()), moved.predict_frame(test).in_domain.mean()
         promised = np.mean([own["rmse"] for own in moved.estimate.values()] / errors(moved))
-        print(f"20 samples: {ratio:.2f} times; estimate/test {promised:.2f}; {inside:.0%} in domain; {moved.summary['transfer']['method']}")
+        print(
+            f"20 samples: {ratio:.2f} times; estimate/test {promised:.2f}; {inside:.0%} in domain; {moved.summary['transfer']['method']}"
+        )
 
 
 if __name__ == "__main__":

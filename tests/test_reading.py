@@ -162,6 +162,12 @@ def test_faults_are_named(content, message):
         read_text(content)
 
 
+def test_a_large_file_is_held_in_single_precision(monkeypatch):
+    monkeypatch.setattr(limits, "LARGE", 40)
+    monkeypatch.setattr("automl.data.grid.LARGE", 40)
+    np.testing.assert_array_equal(read_text(text()).spectra, X.astype(np.float32), strict=True)
+
+
 def test_past_the_size_limit_is_refused(monkeypatch):
     monkeypatch.setattr(limits, "MAX_VALUES", 50)
     with pytest.raises(UserError, match="limit"):

@@ -1,6 +1,7 @@
 """Find the table in rows of text, as a delimited file or a sheet gives them."""
 
 import re
+from array import array
 from collections.abc import Iterable, Iterator
 from itertools import chain, islice, zip_longest
 from operator import itemgetter
@@ -110,7 +111,8 @@ def _wide_table(rows: Iterator[Row], decimal: str, notes: list[str], options: Re
     axis = np.array(list(channels.values()))
     others = [position for position in range(len(header)) if position not in channels]
     pick = itemgetter(*channels) if channels else lambda row: ()
-    spectra: list[np.ndarray] = []
+    # One growing buffer: an array per row would leave the memory of a large file in pieces.
+    spectra = array("d")
     text, lines = [], []
     unreadable: dict[tuple[int, float], str] = {}
     for line, row in rows:
@@ -130,15 +132,17 @@ def _wide_table(rows: Iterator[Row], decimal: str, notes: list[str], options: Re
         values = to_numbers(cells, decimal) if channels else axis
         for channel in np.flatnonzero(~np.isfinite(values))[:20]:
             unreadable[line, axis[channel]] = cells[channel].strip()
-        spectra.append(values.astype(np.float32) if len(spectra) * len(axis) > LARGE else values)
+        if len(spectra) > LARGE and spectra.typecode == "d":
+            spectra = array("f", np.frombuffer(spectra).astype(np.float32).tobytes())
+        spectra.frombytes(values.astype(spectra.typecode).tobytes())
         text.append([row[position].strip() for position in others])
         lines.append(line)
         check_size(len(lines), len(axis))
-    if not spectra:
+    if not lines:
         raise UserError("There are no rows of data under the header.")
-    _refuse_missing_header(axis, spectra[0])
+    block = np.frombuffer(spectra, spectra.typecode).reshape(len(lines), len(axis))
+    _refuse_missing_header(axis, block[0])
     columns = name_columns([header[i] for i in others], [list(cells) for cells in zip(*text, strict=True)])
-    block = np.array(spectra, dtype=spectra[-1].dtype)
     return Table(block, axis, columns, "", decimal, notes, np.array(lines), unreadable)
 
 

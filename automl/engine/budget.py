@@ -81,6 +81,13 @@ class Budget:
         imports = _TORCH_IMPORT * any(network for _, network in refits)
         self.reserve = 0.5 + other + imports + max(sum(seconds) / workers, max(seconds))
 
+    def network_pace(self, refits: Sequence[tuple[float, bool]], workers: int) -> float:
+        """The share of their usual time that networks get in the refit, so that the rest fits in too."""
+        networks = [seconds for seconds, network in refits if network] or [1.0]
+        room = self.total - self.elapsed - _TORCH_IMPORT + 0.03 * self.total
+        rest = sum(seconds for seconds, network in refits if not network)
+        return max(0.4, min(1.0, (room - rest / workers) / (math.ceil(len(networks) / workers) * max(networks))))
+
     def _refit_share(self, network: bool) -> float:
         # A stack of folds trains in far less than the sum of its members' times.
         return max(1.2 / self._problem.folds, 0.35) if network else 1.5 / self._problem.folds

@@ -67,14 +67,15 @@ class Refits:
     def costs(self) -> list[tuple[float, bool]]:
         return [(refit.seconds, uses_network(refit.candidate)) for refit in self.planned.values()]
 
-    def start(self, executor: Executor, seconds: float) -> None:
+    def start(self, executor: Executor, workers: int) -> None:
         """Submit what has no result yet: members before mere views, and long jobs first."""
         waiting = [(n, r) for n, r in enumerate(self.planned.values(), _FIRST_NUMBER) if r.result is None]
+        pace = self._budget.network_pace(self.costs(), workers)
         for number, refit in sorted(
             waiting, key=lambda pair: (not pair[1].weights.any(), -pair[1].seconds if self._budget.timed else 0)
         ):
             network = uses_network(refit.candidate)
-            allowance = max(0.5, min(refit.seconds, seconds - 2)) if network and self._budget.timed else math.inf
+            allowance = max(0.5, pace * refit.seconds) if network and self._budget.timed else math.inf
             limit = max(2 * self._budget.total, 60)
             executor.submit(
                 [Job(number, refit.candidate, limit, allowance, math.inf, network, refit.columns, bool(refit.shown_as))]

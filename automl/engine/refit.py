@@ -96,7 +96,7 @@ def refit(
         blends.append(replace(blend, errors=blend.apparent_errors(known, data.columns_of(target)) * flattery[:, None]))
     refits = finish.Refits(data, workload, Budget(None, time.monotonic(), problem_of(data, folds.splits), None))
     refits.add_blends(blends)
-    refits.start(executor, np.inf)
+    refits.start(executor, 1)
     refits.collect(events, lambda: np.inf)
     if refits.covered().min() < 0.999:
         raise UserError("Some members could not be fitted to all rows.")

@@ -83,6 +83,8 @@ class Search:
         self._workload = Workload.of(data, self.folds, settings.seed)
         self._events: Events = queue.SimpleQueue()
         self._interrupted = False
+        self._best: Trial | None = None
+        self._next_review = 0.4 * self.budget.total
         self.tracker: Tracker | None = None
         self._exits = contextlib.ExitStack()
 
@@ -126,6 +128,9 @@ class Search:
             self._local, self._workers = Inline(data.x, self._workload, resources, self._events), 1
         else:
             np.save(scratch / "x.npy", data.x)
+            if data.x.size > LARGE:
+                # From here on, this process shares the workers' copy.
+                data.x = np.load(scratch / "x.npy", mmap_mode="r")
             exits.enter_context(threadpool_limits(1))
             self._local, self._workers = (
                 LocalPool(self._workload, resources, scratch, self._events),
@@ -180,23 +185,23 @@ class Search:
             signal.signal(signal.SIGINT, before)
 
     def _explore(self, dispatcher: Dispatcher) -> None:
-        proposals, budget, review = self._proposals, self.budget, 0.4
+        proposals, budget = self._proposals, self.budget
         while not proposals.baseline or not (
             self._interrupted or budget.left <= 0 or (proposals.exhausted and not proposals.open)
         ):
             dispatcher.step()
             self._listener.progress(budget.total - budget.elapsed, len(self._journal.trials), self._best)
-            if budget.timed and self._journal.finished and (budget.elapsed > review * budget.total):
+            if budget.timed and self._journal.finished and budget.elapsed > self._next_review:
                 self._review_reserve()
-                review = (budget.elapsed + max(0.4 * budget.left, 0.05 * budget.total)) / budget.total
+                self._next_review = budget.elapsed + max(0.4 * budget.left, 0.05 * budget.total)
         if self._interrupted:
             self._listener.say("Interrupted: finishing with the best model so far.")
-
-    _best: Trial | None = None
 
     def _on_trial(self, trial: Trial, driver_metrics: dict[str, Any]) -> None:
         if trial.line.get("loss", math.inf) < (self._best.line["loss"] if self._best else math.inf):
             self._best = trial
+        if trial.line["seconds"] > 0.06 * self.budget.total and self.budget.elapsed > 0.4 * self.budget.total:
+            self._next_review = 0.0
         if self.tracker:
             self.tracker.trial(f"{trial.line['number']}: {label(trial.candidate)}", trial.line, driver_metrics)
 
@@ -248,7 +253,7 @@ class Search:
         while True:
             blends = self._choose(trials, self._blend)
             refits, shown = self._plan(trials, blends)
-            refits.start(self._local, self.budget.overtime)
+            refits.start(self._local, self._workers)
             half_widths, domain = finish.limits(data, self._workload, blends)
             refits.collect(self._events, lambda: self.budget.overtime - 0.7)
             broken = {

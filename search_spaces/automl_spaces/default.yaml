@@ -26,6 +26,9 @@ models:
     nonlinear: {network: {transforms: [[autoscale, none]]}, "*": , pls: false, ridge: false, pcr: false, reweighted: false}
   "*":
 portfolio:
+  - min_rows: 10000
+    views: [[autoscale], [root, autoscale]]
+    models: [ridge, {network: *dense}]
   - views: [[], [snv, *d1], [*d2]]
     models: [pls, ridge, *whitened]
   - models: {network: *image}
