@@ -39,10 +39,9 @@ def ours(x, y, fold):
     from automl.plugin.view import View
     from automl_plugins.bases import pls
 
-    pls.MOST_COMPONENTS = COMPONENTS
     view = View(x, Layout(np.arange(x.shape[1], dtype=float)))
     splits = [(np.flatnonzero(fold != k), np.flatnonzero(fold == k)) for k in range(FOLDS)]
-    return pls.sweep([Training(view, a, y[a], False, a, a, test=b) for a, b in splits], "auto").outputs
+    return pls.path([Training(view, a, y[a], False, a, a, test=b) for a, b in splits], range(1, COMPONENTS + 1))
 
 
 def ikpls_seconds(rows, channels):

@@ -31,9 +31,8 @@ def main(first, second, model=None):
         moved = transfer(model, new.take(rows), old.take(rows))
         ratio, inside = np.exp(np.log(errors(moved) / full).mean()), moved.predict_frame(test).in_domain.mean()
         promised = np.mean([own["rmse"] for own in moved.estimate.values()] / errors(moved))
-        print(
-            f"20 samples: {ratio:.2f} times; estimate/test {promised:.2f}; {inside:.0%} in domain; {moved.summary['transfer']['method']}"
-        )
+        method = moved.summary["transfer"]["method"]
+        print(f"20 samples: {ratio:.2f} times; estimate/test {promised:.2f}; {inside:.0%} in domain; {method}")
 
 
 if __name__ == "__main__":

@@ -229,7 +229,7 @@ def _groups(
         )
         return samples, asked
     notes.append(f"Groups: {groups.max() + 1} from '{group}', each kept in one fold.")
-    few_per_group = rows / (groups.max() + 1) <= 6
+    few_per_group = rows / (groups.max() + 1) <= 6 and groups.max() + 1 >= MIN_SAMPLES
     return (groups if few_per_group else samples), groups
 
 

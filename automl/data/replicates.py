@@ -61,7 +61,7 @@ def same_target_runs(x: np.ndarray, y: np.ndarray) -> Links:
 def close_spectra(x: np.ndarray, y: np.ndarray, classes: bool) -> Links:
     """Link spectra far closer to each other than to all others, as measured or without their scatter."""
     found = [same_value([hash(row.tobytes()) for row in x])]
-    if len(x) >= 8 and x.shape[1] >= 3:
+    if len(x) >= 8 and x.shape[1] >= 5:
         points = _sketch(x)
         found += [_isolated_sets(view, y, classes) for view in points]
     return np.vstack(found)

@@ -4,6 +4,7 @@ import contextlib
 import os
 import re
 import time
+from collections import deque
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -43,6 +44,7 @@ class Mirror:
         self._best: dict[str, float] = {}
         self._pending: list[tuple[str, float, int]] = []
         self._texts: dict[str, str] = {}
+        self._finished = False
 
     def trial(self, name: str, line: dict[str, Any], driver_metrics: dict[str, Any]) -> None:
         now, scores = int(time.time() * 1000), line.get("scores", {})
@@ -64,9 +66,11 @@ class Mirror:
         for key, value in driver_metrics.items():
             if isinstance(value, str):
                 self._texts[key] = value
+                if self._finished:
+                    self._client.log_text(self._run, value, key)
             else:
                 self._pending.append((key, value, line["number"]))
-        if len(self._pending) > 50:
+        if len(self._pending) > (0 if self._finished else 50):
             self._log(self._run, {}, self._pending)
             self._pending = []
 
@@ -78,6 +82,7 @@ class Mirror:
         for name, text in self._texts.items():
             self._client.log_text(self._run, text, name)
         self._client.set_terminated(self._run)
+        self._pending, self._finished = [], True
 
     def abandon(self) -> None:
         self._client.set_terminated(self._run, "KILLED")
@@ -96,14 +101,19 @@ class Mirror:
 def main() -> None:
     mirror = Mirror()
     parent = Parent(mirror.abandon)
+    waiting: deque[tuple[str, dict[str, Any]]] = deque([parent.inbox.get()])
     while True:
-        action, content = parent.inbox.get()
+        action, content = waiting.popleft()
         try:
             getattr(mirror, action)(**content)
         except Exception as error:
             parent.send(f"{type(error).__name__}: {error}".splitlines()[0][:200])
             return
         parent.send(False)
+        while not waiting or not parent.inbox.empty():
+            # The model goes ahead of any trials that a slow store has yet to take.
+            message = parent.inbox.get()
+            (waiting.appendleft if message[0] == "finish" else waiting.append)(message)
 
 
 if __name__ == "__main__":

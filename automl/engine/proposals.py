@@ -12,6 +12,7 @@ from automl.data.dataset import Dataset
 from automl.engine.budget import Budget
 from automl.engine.journal import Journal, Trial
 from automl.engine.trial import Job, Result
+from automl.errors import UserError
 from automl.model.metrics import log_loss, losses
 from automl.plugin.records import WAIT, Outcome, Proposer
 from automl.plugin.slots import settle, uses_network
@@ -115,7 +116,7 @@ class Proposals:
         waiting = self.open.pop(result.number)
         if result.number == BASELINE:
             if result.errors is None:
-                raise RuntimeError(f"The baseline could not be validated: {result.message}")
+                raise UserError(f"The baseline could not be validated: {result.message}")
             self.baseline = self._trial(waiting, result)
         else:
             self._early.append((waiting, result))

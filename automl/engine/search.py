@@ -189,7 +189,9 @@ class Search:
         while not proposals.baseline or not (
             self._interrupted or budget.left <= 0 or (proposals.exhausted and not proposals.open)
         ):
-            dispatcher.step()
+            # Tiny trials can outrun MLflow. Pausing gives it the processor.
+            behind = self.tracker.backlog_seconds if self.tracker else 0.0
+            dispatcher.step() if behind < max(budget.left, 1.0) else dispatcher.drain(0.05)
             self._listener.progress(budget.total - budget.elapsed, len(self._journal.trials), self._best)
             if budget.timed and self._journal.finished and budget.elapsed > self._next_review:
                 self._review_reserve()
@@ -237,11 +239,7 @@ class Search:
         """Price a quick blend of what there is now."""
         start, trials = time.monotonic(), self._journal.finished
         refits, _ = self._plan(trials, self._choose(trials, self._blend, rounds=8))
-        other = (
-            3 * (time.monotonic() - start)
-            + 2e-8 * self._data.x.size
-            + (self.tracker.backlog_seconds if self.tracker else 0)
-        )
+        other = 3 * (time.monotonic() - start) + 2e-8 * self._data.x.size
         self.budget.keep_back(refits.costs(), self._workers, other)
 
     def _finish(self, executor: str) -> Record:

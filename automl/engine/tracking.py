@@ -21,6 +21,7 @@ class Tracker:
         patience = {"MLFLOW_HTTP_REQUEST_MAX_RETRIES": "2", "MLFLOW_HTTP_REQUEST_TIMEOUT": "15"}
         settings = {key: os.environ.get(key, value) for key, value in patience.items()} | QUIET_MLFLOW
         self._child = Child("automl.engine.mirror", scratch, env=settings)
+        self._local = tracking_uri().startswith("sqlite:")
         self._sent = self._done = 0
         self._heard = time.monotonic()
         self._failure: str | None = None
@@ -30,7 +31,9 @@ class Tracker:
 
     @property
     def backlog_seconds(self) -> float:
-        return (self._sent - self._done) * _SECONDS_PER_RUN if self._done and not self._failure else 0.0
+        """The work left for a store on this machine. A server's slowness is never paid for with trials."""
+        working = self._local and self._listener.is_alive() and time.monotonic() < self._heard + 10
+        return (self._sent - self._done) * _SECONDS_PER_RUN if working else 0.0
 
     def trial(self, name: str, line: dict[str, Any], driver_metrics: dict[str, Any]) -> None:
         self._send("trial", name=name, line=line, driver_metrics=driver_metrics)

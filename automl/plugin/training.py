@@ -87,6 +87,10 @@ class Training:
             return [self]
         return [replace(self, y=self.y[:, [column]]) for column in range(self.y.shape[1])]
 
+    def as_regression(self) -> "Training":
+        """For a model's continuous outputs, before any class head."""
+        return replace(self, classes=False, joint=self.classes or self.joint)
+
     def subset(self, keep: np.ndarray, test: np.ndarray | None = None) -> "Training":
         """`keep` and `test` are positions among this training's rows."""
         return replace(

@@ -96,7 +96,7 @@ def load_preset(source: str | Path, catalogue: Catalogue, problem: Problem) -> P
         drivers = _of_type(settings.get("driver", {}), dict, "driver")
         return Preset(space, baseline, _of_type(settings["blend"], bool, "blend"), drivers)
     except DeadEnd as error:
-        raise UserError(f"Search space {source}: {error}. See --ordered and --shape.") from error
+        raise UserError(f"Search space {source}: {error}. Check its size, --ordered and --shape.") from error
     except UserError as error:
         raise UserError(f"Search space {source}: {error}") from error
 

@@ -23,7 +23,7 @@ models:
     transforms: [[none, snv, emsc, root], [none, savgol, layers], [autoscale, none]]
   residual:
     transforms: [[none, snv, emsc], [none, savgol]]
-    nonlinear: {network: {transforms: [[autoscale, none]]}, "*": , pls: false, ridge: false, pcr: false, reweighted: false}
+    nonlinear: {network: {transforms: [[autoscale, none]]}, "*": , pls: false, ridge: false, pcr: false, reweighted: false, intervals: false}
   "*":
 portfolio:
   - min_rows: 10000
@@ -47,6 +47,8 @@ portfolio:
     models: [pls, ridge, *plain, *on_pls]
   - views: [[], [*d1], [snv, *d1]]
     models: [local, reweighted]
+  - views: [[], [snv, *d1]]
+    models: [intervals]
   - task: classification
     views: [[], [snv, *d1]]
     models: [trees]

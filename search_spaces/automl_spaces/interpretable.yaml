@@ -1,4 +1,4 @@
 summary: One linear, residual or cluster model, unblended.
 extends: default
-only: [pls, ridge, pcr, reweighted, residual, cluster]
+only: [pls, ridge, pcr, reweighted, intervals, residual, cluster]
 blend: false

@@ -1,3 +1,3 @@
 summary: Linear models on every preprocessing, blended.
 extends: default
-only: [pls, ridge, pcr, reweighted]
+only: [pls, ridge, pcr, reweighted, intervals]

@@ -20,6 +20,7 @@ models:
       ridge: false
       pcr: false
       reweighted: false
+      intervals: false
 portfolio:
   - models: {residual: {linear: {pls: {components: 20}}, nonlinear: *image, loss: [mse, ce]}}
   - views: [[snv], [savgol], []]

@@ -56,6 +56,11 @@ def linear_state(data: Training, mix: np.ndarray) -> State:
     return {"mean": pca.mean, "coefficients": pca.directions(mix), "intercept": intercept}
 
 
+def side_by_side(states: Sequence[State]) -> State:
+    """One state from those of single targets."""
+    return states[0] | {key: np.hstack([state[key] for state in states]) for key in ("coefficients", "intercept")}
+
+
 def predict(state: State, x: np.ndarray) -> np.ndarray:
     return (x - state["mean"]) @ state["coefficients"] + state["intercept"]
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from automl.plugin import AUTO, Base, Path, Problem, State, Swept, Training
+from automl.plugin import Base, Path, Problem, State, Swept, Training
 from automl_plugins.bases import _linear
 from automl_plugins.bases._pls_algebra import from_covariance, from_gram, on_components
 
@@ -108,19 +108,27 @@ def _score(folds: Sequence[Training], count: int) -> list[Scored]:
     return [_by_components(fold, count) for fold in folds]
 
 
-def sweep(folds: Sequence[Training], components: Any) -> Path:
-    limit = max(1, min(min(len(fold.rows) for fold in folds) - 2, folds[0].view.x.shape[1]))
-    count = min(MOST_COMPONENTS if components == AUTO else components, limit)
-    first = 0 if components == AUTO else count - 1
+def _most_components(folds: Sequence[Training]) -> int:
+    return max(1, min(min(len(fold.rows) for fold in folds) - 1, folds[0].view.x.shape[1]))
+
+
+def path(folds: Sequence[Training], counts: Sequence[int]) -> np.ndarray:
+    """Held-out outputs for each number of components. More than the data allows count as all."""
+    places = np.minimum(counts, _most_components(folds)) - 1
     outputs = []
-    for fold, (scores, y_loadings) in zip(folds, _score(folds, count), strict=True):
-        fitted = np.cumsum(scores[..., None] * y_loadings[:, :, None], axis=1)[:, first:]
+    for fold, (scores, y_loadings) in zip(folds, _score(folds, places.max() + 1), strict=True):
+        fitted = np.cumsum(scores[..., None] * y_loadings[:, :, None], axis=1)[:, places]
         fitted, held = np.concatenate(list(fitted), axis=2), len(fold.test)
         if fold.classes:
             outputs.append(_linear.class_scores(fitted[:, held:], fitted[:, :held], fold.y))
         else:
             outputs.append(fitted + fold.y.mean(axis=0))
-    return Path([{"components": a + 1} for a in range(first, count)], np.concatenate(outputs, axis=1))
+    return np.concatenate(outputs, axis=1)
+
+
+def sweep(folds: Sequence[Training], components: Any) -> Path:
+    counts = _linear.options(components, range(1, min(MOST_COMPONENTS, _most_components(folds)) + 1))
+    return Path([{"components": count} for count in counts], path(folds, counts))
 
 
 def cost(problem: Problem, components: Any) -> float:

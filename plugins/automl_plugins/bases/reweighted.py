@@ -44,8 +44,7 @@ def _fit_one(data: Training, smoothing: float, rounds: int, caution: float) -> S
 
 
 def fit(data: Training, **parameters: Any) -> State:
-    states = [_fit_one(target, **parameters) for target in data.targets()]
-    return states[0] | {key: np.hstack([state[key] for state in states]) for key in ("coefficients", "intercept")}
+    return _linear.side_by_side([_fit_one(target, **parameters) for target in data.targets()])
 
 
 def sweep(folds: Sequence[Training], smoothing: float, rounds: Any, caution: Any) -> Path:

@@ -29,7 +29,7 @@ _INNER_FOLDS = 4
 
 def _linear_part(data: Training, linear: Candidate) -> tuple[State, np.ndarray]:
     """The base fitted to all rows, and its cross-validated outputs, before any class head."""
-    plain = replace(data, classes=False, joint=data.classes or data.joint)
+    plain = data.as_regression()
     linear = tune_slot(linear, plain)
     folds = plain.inner_folds(complete=True)
     outputs = np.empty_like(data.y)
@@ -75,7 +75,7 @@ def fit_many(
     leftovers = [
         replace(data, offset=outputs, offset_penalty=penalty)
         if cross_entropy
-        else replace(data, y=data.y - outputs, classes=False, joint=data.classes or data.joint, unit=data.y.std(axis=0))
+        else replace(data.as_regression(), y=data.y - outputs, unit=data.y.std(axis=0))
         for data, (_, outputs) in zip(trainings, bases, strict=True)
     ]
     folds = [
