@@ -5,18 +5,21 @@ import itertools
 import time as clock
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from automl.data.cells import to_text
+from automl.data.cells import spectrum_columns, to_text
+from automl.data.dataset import Dataset
 from automl.data.inspection import understanding
-from automl.data.prepare import Selection, prepare
+from automl.data.prepare import Selection, prepare, read_targets
 from automl.data.reference import join
 from automl.data.table import ReadOptions, Table, from_array, from_frame
 from automl.errors import UserError, choose
 from automl.model.calibration import Calibration
+from automl.model.evaluation import evaluate
 from automl.plugin.files import read_table, split_source
 from automl.plugin.registry import registry
 
@@ -49,14 +52,10 @@ def read(
     beside = split_source(reference)[0] if isinstance(reference, str | Path) else None
     if isinstance(data, str | Path):
         table = read_table(data, options, id, beside)
+    elif isinstance(data, Table):
+        table = data
     else:
-        table = (
-            data
-            if isinstance(data, Table)
-            else from_frame(data)
-            if hasattr(data, "columns")
-            else from_array(data, axis)
-        )
+        table = from_frame(data) if hasattr(data, "columns") else from_array(data, axis)
     if reference is None:
         return table
     values = (
@@ -156,23 +155,20 @@ def search(
     folder = None if out is None else Path(out)
     _check_folder(folder, resume)
 
-    table, targets = (read(data, reference, id=id, axis=axis, decimal=decimal, spectra_in=spectra_in), _names(target))
+    reading = partial(read, reference=reference, id=id, axis=axis, decimal=decimal, spectra_in=spectra_in)
+    table, targets = reading(data), _names(target)
     if y is not None:
         table, targets = with_columns(table, y, "y")
     if groups is not None:
         table, (group, *_) = with_columns(table, groups, "group")
-    table, held = _hold_out(
-        table, test, lambda source: read(source, reference, id=id, axis=axis, decimal=decimal, spectra_in=spectra_in)
-    )
+    table, held = _hold_out(table, test, reading)
     selection = Selection(
         task, targets, group, id, _names(feature), _names(range), shape, ordered, zeros, _names(exclude)
     )
     dataset = prepare(table, selection)
     if held is not None:
-        # A fault in the test rows should show now, not after the search.
-        dataset.inputs.matrix(held)
-        [held.numbers(held.column(name)) if dataset.classes is None else held.column(name) for name in dataset.targets]
-    array_axis = None if isinstance(data, str | Path | Table) else _column_axis(data, table, axis)
+        _check_test_rows(held, dataset)
+    habits = {} if isinstance(data, str | Path | Table) else _callers_habits(data, y, axis, table, dataset)
     del table
     for line in [*registry().problems, *understanding(dataset)]:
         listener.say(line)
@@ -180,12 +176,11 @@ def search(
     with Search(dataset, settings, listener, started) as running, _claimed(folder):
         record = running.run(folder, describe=folder is not None)
         model = record.model
-        if array_axis is not None:
-            model.recipe["array_axis"] = array_axis
+        model.recipe |= habits
         if held is not None:
-            from automl.model.evaluation import evaluate
-
-            model.summary["test"] = evaluate(model, held, zeros=zeros or "real")
+            # Ids from another file may simply start again at 1.
+            shared_ids = dataset.ids if _marks_rows(test) else ()
+            model.summary["test"] = evaluate(model, held, zeros, trained_ids=shared_ids)
         model.summary["seconds"] = round(running.budget.elapsed, 1)
         files = [] if folder is None else _write(folder, record)
         if running.tracker and (problem := running.tracker.finish(model.summary, files, running.budget.overtime + 0.7)):
@@ -193,21 +188,43 @@ def search(
     return model
 
 
-def _column_axis(data: Any, table: Table, axis: Any) -> np.ndarray | None:
-    """The axis in the order of the caller's columns, which is how later arrays are read."""
+def _callers_habits(data: Any, y: Any, axis: Any, table: Table, dataset: Dataset) -> dict[str, Any]:
+    """The order of the caller's columns, in which later arrays are read, and the type of the caller's labels."""
+    habits: dict[str, Any] = {}
     if hasattr(data, "columns"):
-        from automl.data.cells import spectrum_columns
+        axis = list(spectrum_columns([str(name) for name in data.columns]).values())
+        y = data.get(dataset.targets[0]) if y is None else y
+    if len(table.axis):
+        habits["array_axis"] = table.axis if axis is None else np.asarray(axis, dtype=float)
+    if dataset.classes and (kind := np.asarray(y).dtype.kind) in "iufb":
+        habits["label_kind"] = kind
+    return habits
 
-        return (
-            np.array(list(spectrum_columns([str(name) for name in data.columns]).values())) if len(table.axis) else None
+
+def _marks_rows(test: Any) -> bool:
+    return isinstance(test, str) and "=" in test and not Path(test).exists()
+
+
+def _check_test_rows(held: Table, dataset: Dataset) -> None:
+    """A fault in them should show now, not after the search."""
+    try:
+        dataset.inputs.matrix(held)
+        names = [held.column(name) for name in dataset.targets]
+        known = (
+            any(held.columns[names[0]])
+            if dataset.classes
+            else np.isfinite(read_targets(held, names, dataset.zeros)).any()
         )
-    return table.axis if axis is None else np.asarray(axis, dtype=float)
+    except UserError as error:
+        raise UserError(f"In the test rows: {error}") from error
+    if not known:
+        raise UserError("No test row has a target value.")
 
 
 def _hold_out(table: Table, test: Any, read_source: Any) -> tuple[Table, Table | None]:
     if test is None:
         return table, None
-    if not (isinstance(test, str) and "=" in test and not Path(test).exists()):
+    if not _marks_rows(test):
         return table, read_source(test)
     name, _, value = test.partition("=")
     cells = table.columns[table.column(name)]

@@ -8,7 +8,6 @@ import gymnasium
 import numpy as np
 
 from automl import api
-from automl.data.folds import plan_folds
 from automl.data.prepare import Selection, prepare
 from automl.engine.proposals import score
 from automl.engine.search import problem_of
@@ -40,7 +39,7 @@ class ArchitectureSearch(gymnasium.Env):
         if y is not None:
             table, selection["targets"] = api.with_columns(table, y, "y")
         self._data = data = prepare(table, Selection(**selection))
-        self._folds = plan_folds(data.groups, data.samples, data.y.argmax(axis=1) if data.classes else None, seed)
+        self._folds = data.folds(seed)
         self._problem = problem_of(data, self._folds.splits)
         preset = load_preset(space, registry().catalogue(), self._problem)
         self._growth = Growth(preset.space, float(preset.driver.get("qlearning", {}).get("target", 0)))

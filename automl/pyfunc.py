@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from automl.engine.tracking import QUIET_MLFLOW
+from automl.errors import UserError
 from automl.model.calibration import Calibration
 from automl.model.export import channel_names
 
@@ -24,6 +25,9 @@ def _load_pyfunc(path: str) -> _Served:
 
 
 def save_pyfunc(model: Calibration, folder: Path) -> None:
+    packages = sorted({"automl-spectra", *(plugin["package"] for plugin in model.plugins())})
+    if files := [package for package in packages if package.endswith(".py")]:
+        raise UserError(f"MLflow cannot load the plugin file {files[0]}. Make it a package: see `automl plugins new`.")
     os.environ.update(QUIET_MLFLOW)
     import mlflow
     import pandas as pd
@@ -39,5 +43,5 @@ def save_pyfunc(model: Calibration, folder: Path) -> None:
             loader_module=__name__,
             data_path=str(Path(scratch, "model.automl")),
             signature=mlflow.models.infer_signature(example, model.predict_frame(example)),
-            pip_requirements=[f"automl-spectra=={version('automl-spectra')}"],
+            pip_requirements=[f"{package}=={version(package)}" for package in packages],
         )

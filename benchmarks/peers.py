@@ -38,10 +38,8 @@ def pls(x, y, new, groups, classes, seconds):
     def path(train, known, test):
         most = min(40, len(train) - 2, train.shape[1])
         model = PLSRegression(most, scale=False).fit(train, pd.get_dummies(known).astype(float) if classes else known)
-        head, (inside, outside) = (
-            LinearDiscriminantAnalysis() if classes else LinearRegression(),
-            map(model.transform, (train, test)),
-        )
+        head = LinearDiscriminantAnalysis() if classes else LinearRegression()
+        inside, outside = model.transform(train), model.transform(test)
         return np.array(
             [head.fit(inside[:, :count], known).predict(outside[:, :count]) for count in range(1, most + 1)]
         )

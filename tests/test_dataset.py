@@ -54,6 +54,17 @@ def test_replicates_are_found_by_id_by_lab_value_and_by_closeness(flour):
         assert len(set(samples)) == len(set(zip(samples, truth, strict=True))) == 50
 
 
+def test_any_column_that_names_samples_is_used_and_one_that_names_kinds_is_not(flour):
+    rng = np.random.default_rng(0)
+    noisy = flour.copy()
+    noisy[spectra_of(flour).columns] += rng.normal(0, 0.3, (100, 60))
+    noisy = noisy.sample(frac=1, random_state=0)
+    numbered = noisy.assign(bottle=noisy["sample"].str[1:].astype(int)).drop(columns="sample")
+    two_ids = noisy.assign(id=np.arange(100), protein=rng.normal(size=100)).iloc[:, ::-1]
+    assert [dataset(frame).samples.max() for frame in (numbered, two_ids)] == [49, 49]
+    assert dataset(flour.assign(variety_id=np.arange(100) // 34, name=np.repeat(["a", "b"], 50))).samples.max() == 49
+
+
 def test_independent_rows_and_design_levels_stay_apart(new_flour):
     frame = new_flour.drop(columns=["sample", "moisture"])
     assert dataset(frame).samples.max() >= 145

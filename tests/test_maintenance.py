@@ -74,6 +74,11 @@ def test_refit_keeps_the_recipe_and_learns_the_new_samples(model, saved, csv, ne
     assert "exists already" in run("refit", saved, "--data", csv, "--out", saved, code=2)
 
 
+def test_refit_keeps_excluded_samples_out(flour):
+    summary = refit(quick(flour, exclude="S001"), [read(flour)]).summary
+    assert (summary["rows"], summary["refit"]["before"]) == (98, None)
+
+
 def test_refit_takes_a_new_class(flour, new_flour):
     model = quick(graded(flour, ("low", "high", "high")), task="classification")
     renewed = refit(model, [read(graded(new_flour))])

@@ -85,6 +85,15 @@ def test_a_saved_index_and_spectra_in_columns():
     assert table.columns["label"] == list("aabbccdde")
 
 
+def test_slowly_changing_spectra_are_not_taken_for_columns():
+    drifting = pd.DataFrame(np.sin(AXIS) + np.arange(20)[:, None] / 1000, columns=AXIS)
+    assert read_text(drifting.to_csv()).spectra.shape == (20, 12)
+    timed = drifting.set_axis(np.arange(20) * 30 + 600).to_csv(index_label="seconds")
+    with pytest.raises(UserError, match="--spectra-in"):
+        read_text(timed)
+    assert read_text(timed, spectra_in="Rows").spectra.shape == (20, 12)
+
+
 def test_workbook_sheets_join_and_parquet_reads():
     with pd.ExcelWriter("book.xlsx") as book:
         frame().drop(columns="fat").to_excel(book, sheet_name="X", index=False, startrow=2, startcol=1)

@@ -46,6 +46,21 @@ def test_labels_come_back_as_they_came(flour, new_flour, labels):
     np.testing.assert_allclose(found[[f"p_{label}" for label in labels]].sum(axis=1), 1)
 
 
+@pytest.mark.parametrize("labels", [[3, 7, 10], [0.5, 1.0, 2.0], [False, False, True]])
+def test_labels_from_python_keep_their_type(flour, labels):
+    y = np.array(labels)[np.digitize(flour.protein, [10.7, 13.3])]
+    quick(spectra_of(flour), y, task="classification").save("model.automl")
+    model = automl.load("model.automl")
+    for found in (model.predict(flour), model.predict_frame(flour).y):
+        assert found.dtype == y.dtype
+        assert (found == y).mean() > 0.9
+
+
+def test_other_scans_of_a_training_sample_are_counted_apart(flour):
+    test = quick(flour.assign(part=np.where(flour.index < 79, "cal", "val")), test="part=val").summary["test"]
+    assert (test["rows"], test["rows_in_training"]) == (21, 1)
+
+
 def test_rare_classes_survive():
     labels, rng = np.repeat(list("abcd"), [50, 50, 4, 2]), np.random.default_rng(0)
     peaks = dict(zip("abcd", np.exp(-(((np.arange(40) - np.array([[5], [15], [25], [35]])) / 3) ** 2)), strict=True))
@@ -75,9 +90,8 @@ def test_features_are_used_only_when_asked_for(new_flour):
 
 def test_test_rows_never_steer_the_search(flour, new_flour):
     def search(test_targets):
-        frame = pd.concat(
-            [flour.assign(part="cal"), new_flour.assign(part="val", protein=test_targets), flour[:2].assign(part="val")]
-        )
+        new = new_flour.assign(part="val", protein=test_targets, sample="new " + new_flour["sample"])
+        frame = pd.concat([flour.assign(part="cal"), new, flour[:2].assign(part="val")])
         return quick(frame, target="protein", test="part=VAL")
 
     honest, spoiled = search(new_flour.protein), search(-new_flour.protein)

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from automl.data.folds import Folds, plan_folds
 from automl.data.inputs import Inputs
 from automl.data.layout import Layout
 
@@ -26,6 +27,8 @@ class Dataset:
     id_column: str | None = None
     group_column: str | None = None
     group_names: list[str] | None = None
+    excluded: list[str] = field(default_factory=list)
+    zeros: str | None = None
     unused_batches: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     findings: list[str] = field(default_factory=list)
@@ -37,6 +40,9 @@ class Dataset:
     def columns_of(self, target: int) -> list[int]:
         """The columns of `y` that make up a target."""
         return [target] if self.classes is None else list(range(len(self.classes)))
+
+    def folds(self, seed: int) -> Folds:
+        return plan_folds(self.groups, self.samples, self.y.argmax(axis=1) if self.classes else None, seed)
 
     def fingerprint(self) -> str:
         digest = hashlib.blake2b(repr((self.targets, self.classes, self.layout.shape)).encode())

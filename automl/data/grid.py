@@ -82,11 +82,12 @@ def _runs_down(head: list[Row], decimal: str) -> bool:
     if not _roughness(values) * 2 < across:
         return False
     counter = axis[0] in (0, 1) and (steps == 1).all()
-    if counter and labels == 1:
-        if channels and min(channels.values()) > 1:
+    headed_by_axis = bool(channels) and min(channels.values()) > 1
+    if labels == 1 and (counter or headed_by_axis):
+        if counter and headed_by_axis:
             return False
         raise UserError(
-            "The values change smoothly down the columns, but the first column only counts rows: "
+            "Either the first row or the first column could be the axis: "
             "give --spectra-in rows or --spectra-in columns."
         )
     return True

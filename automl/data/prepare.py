@@ -6,9 +6,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from automl.data import findings, replicates
+from automl.data import findings
 from automl.data.cells import to_number
 from automl.data.dataset import Dataset
+from automl.data.groups import MIN_SAMPLES, find_groups, sample_names
 from automl.data.inputs import Inputs
 from automl.data.layout import Layout, looks_ordered
 from automl.data.roles import id_column, infer_targets, roles
@@ -16,7 +17,6 @@ from automl.data.table import Table
 from automl.errors import UserError, choose, listing
 
 TASKS = ("regression", "classification")
-MIN_SAMPLES = 5
 MAX_CLASSES = 200
 _NUMBER = r"(-?\d+(?:[.,]\d+)?)"
 
@@ -81,8 +81,10 @@ def prepare(table: Table, selection: Selection, inputs: Inputs | None = None) ->
     if ordered is None:
         ordered = inputs.names is None and shape is None and looks_ordered(spectra)
     layout = Layout(inputs.axis, ordered, shape, extras=x.shape[1] - len(inputs.axis))
-    samples, groups = _groups(table, x, y, classes is not None, id_name, group, notes)
+    names = sample_names(table, y, free, id_name, classes is not None)
+    samples, groups = find_groups(table, x, y, classes is not None, names, group, notes)
     data = Dataset(x, y, targets, classes, inputs, layout, samples, groups, ids, id_name, group, notes=notes)
+    data.excluded, data.zeros = list(selection.exclude) if id_name else [], selection.zeros
     data.group_names = table.columns[group] if group else None
     _check_targets(data)
     unused = {name: kind for name, kind in free.items() if name not in (inputs.names or ())}
@@ -192,45 +194,6 @@ def _shape(text: str | None, channels: int) -> tuple[int, int] | None:
     if not found or int(found[1]) * int(found[2]) != channels:
         raise UserError(f"--shape '{text}' should be HEIGHTxWIDTH, with a product of {channels}, the channel count.")
     return int(found[1]), int(found[2])
-
-
-def _groups(
-    table: Table, x: np.ndarray, y: np.ndarray, classes: bool, id_name: str | None, group: str | None, notes: list[str]
-) -> tuple[np.ndarray, np.ndarray]:
-    rows = len(x)
-    evidence = {"near-identical spectra": replicates.close_spectra(x, y, classes)}
-    if id_name:
-        evidence[f"repeats in '{id_name}'"] = replicates.same_value(table.columns[id_name])
-    named = [replicates.same_value(table.columns[group])] if group else []
-    if group and "" in table.columns[group]:
-        raise UserError(f"{table.where(table.columns[group].index(''))}, column '{group}': the group is missing.")
-    if not classes:
-        runs = replicates.same_target_runs(x, y)
-        # Where replicates are named, the few equal values between neighbouring samples are chance.
-        known = replicates.connect(rows, *named, evidence.get(f"repeats in '{id_name}'", runs[:0]))
-        inside = known[runs[:, 0]] == known[runs[:, 1]]
-        evidence["consecutive equal lab values"] = runs[inside] if inside.sum() > len(runs) / 2 else runs
-    samples = replicates.connect(rows, *evidence.values())
-    if (count := samples.max() + 1) < rows:
-        reasons = listing(reason for reason, links in evidence.items() if len(links))
-        notes.append(f"Replicates: {rows} rows are {count} samples, found by {reasons}. Each stays in one fold.")
-    else:
-        notes.append(f"Replicates: none found{' beyond the groups' if group else ''}.")
-    if not group:
-        return samples, samples
-    asked = replicates.connect(rows, *named)
-    groups = replicates.connect(rows, *named, *evidence.values())
-    if asked.max() == 0:
-        raise UserError(f"--group '{group}' has one value, so no group can be left out.")
-    if groups.max() < 0.8 * asked.max():
-        # Joining the groups that share a sample would leave few folds, or one.
-        notes.append(
-            f"Groups: {asked.max() + 1} from '{group}'. Samples recur across them; no model sees those it scores."
-        )
-        return samples, asked
-    notes.append(f"Groups: {groups.max() + 1} from '{group}', each kept in one fold.")
-    few_per_group = rows / (groups.max() + 1) <= 6 and groups.max() + 1 >= MIN_SAMPLES
-    return (groups if few_per_group else samples), groups
 
 
 def _check_targets(data: Dataset) -> None:

@@ -29,7 +29,9 @@ def role(table: Table, name: str) -> str:
     """One of id, split, date, batch, flag, code, constant, measurement and label."""
     cells = [cell for cell in table.columns[name] if cell.casefold() not in MISSING]
     levels, words = {cell.casefold() for cell in cells}, _words(name)
-    if _SAMPLE_ID.fullmatch(words) or (_OTHER_ID.fullmatch(words) and not _BATCH.fullmatch(words)):
+    # A "name" or a "variety id" with a handful of values names kinds of sample, not samples.
+    handful = len(levels) < 10 and len(cells) > 4 * len(levels) and not re.match(f"{_THING}|id$", words)
+    if not handful and (_SAMPLE_ID.fullmatch(words) or (_OTHER_ID.fullmatch(words) and not _BATCH.fullmatch(words))):
         return "id"
     if len(levels) < 2:
         return "constant"

@@ -4,7 +4,7 @@ import hashlib
 import math
 import queue
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -33,8 +33,8 @@ class Refit:
     columns: list[int]
     seconds: float
     weights: np.ndarray
-    shown_as: list[str] = field(default_factory=list)
-    """The parts of the report that look inside it."""
+    described: bool = False
+    """Whether the report looks inside it."""
     result: Result | None = None
 
     @property
@@ -78,7 +78,7 @@ class Refits:
             allowance = max(0.5, pace * refit.seconds) if network and self._budget.timed else math.inf
             limit = max(2 * self._budget.total, 60)
             executor.submit(
-                [Job(number, refit.candidate, limit, allowance, math.inf, network, refit.columns, bool(refit.shown_as))]
+                [Job(number, refit.candidate, limit, allowance, math.inf, network, refit.columns, refit.described)]
             )
 
     def collect(self, events: Events, seconds_left: Callable[[], float]) -> None:
@@ -160,6 +160,8 @@ def calibration(
         "id": data.id_column,
         "group": data.group_column,
         "group_is_sample": bool((data.groups == data.samples).all()),
+        "excluded": data.excluded,
+        "zeros": data.zeros,
         "target_means": np.nanmean(data.y, axis=0),
     }
     blend: dict[str, list[dict[str, Any]]] = {name: [] for name in data.targets}

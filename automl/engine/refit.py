@@ -7,7 +7,6 @@ from dataclasses import replace
 
 import numpy as np
 
-from automl.data.folds import plan_folds
 from automl.data.prepare import Selection, prepare
 from automl.data.table import Table
 from automl.engine import finish
@@ -61,6 +60,8 @@ def refit(
         raise UserError("This model was transferred. Refit the model that it came from, then transfer that.")
     recipe, seed = model.recipe, model.summary["seed"]
     table = _merge(model, tables, recipe["group"])
+    zeros = zeros or recipe["zeros"]
+    exclude = [*exclude, *(name for name in recipe["excluded"] if name in table.columns[recipe["id"]])]
     shape = recipe["shape"] and "{}x{}".format(*recipe["shape"])
     selection = Selection(
         model.summary["task"],
@@ -73,7 +74,7 @@ def refit(
         exclude=exclude,
     )
     data = prepare(table, selection, model.inputs)
-    folds = plan_folds(data.groups, data.samples, data.y.argmax(axis=1) if data.classes else None, seed)
+    folds = data.folds(seed)
     workload, old_rows = Workload.of(data, folds, seed), np.isin(spectrum_digests(data.x), model.seen)
     events: Events = queue.SimpleQueue()
     executor = Inline(data.x, workload, Resources(1), events)
@@ -105,7 +106,9 @@ def refit(
         "old_rows": int(old_rows.sum()),
         "old_rows_absent": len(np.setdiff1d(model.seen, spectrum_digests(data.x))),
     }
-    new_rows = np.flatnonzero(~np.isin(spectrum_digests(model.inputs.matrix(table)), model.seen))
+    new_rows = np.flatnonzero(
+        np.isin(spectrum_digests(model.inputs.matrix(table)), spectrum_digests(data.x[~old_rows]))
+    )
     about["before"] = evaluate(model, table.take(new_rows), zeros) if len(new_rows) else None
     summary = {
         "seed": seed,
@@ -115,4 +118,6 @@ def refit(
     }
     renewed = finish.calibration(data, refits.members(), *finish.limits(data, workload, blends), summary)
     renewed.recipe = recipe | renewed.recipe
+    if data.classes != model.classes:
+        renewed.recipe.pop("label_kind", None)
     return renewed

@@ -17,7 +17,6 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from automl.data.dataset import Dataset
-from automl.data.folds import plan_folds
 from automl.data.table import LARGE
 from automl.engine import finish
 from automl.engine.blend import ROUNDS, Blend, choose_blend
@@ -30,6 +29,7 @@ from automl.engine.settings import Listener, Settings
 from automl.engine.tracking import Tracker
 from automl.engine.trial import Workload
 from automl.errors import UserError
+from automl.model.archive import digest
 from automl.model.calibration import Calibration
 from automl.plugin.registry import registry
 from automl.plugin.slots import model_of
@@ -72,9 +72,7 @@ class Search:
 
     def __init__(self, data: Dataset, settings: Settings, listener: Listener, started: float) -> None:
         self._data, self._settings, self._listener = data, settings, listener
-        self.folds = plan_folds(
-            data.groups, data.samples, data.y.argmax(axis=1) if data.classes else None, settings.seed
-        )
+        self.folds = data.folds(settings.seed)
         problem = problem_of(data, self.folds.splits)
         self._preset = load_preset(settings.space, registry().catalogue(), problem)
         self._driver = self._preset.start_driver(registry().get("driver", settings.driver), settings.seed)
@@ -99,7 +97,7 @@ class Search:
         about = {
             "data": data.fingerprint(),
             "seed": settings.seed,
-            "folds": self.folds.description,
+            "folds": digest([test for _, test in self.folds.splits])[:32],
             "space": Path(settings.space).name,
             "driver": settings.driver,
         }
@@ -132,10 +130,8 @@ class Search:
                 # From here on, this process shares the workers' copy.
                 data.x = np.load(scratch / "x.npy", mmap_mode="r")
             exits.enter_context(threadpool_limits(1))
-            self._local, self._workers = (
-                LocalPool(self._workload, resources, scratch, self._events),
-                resources.workers,
-            )
+            self._local = LocalPool(self._workload, resources, scratch, self._events)
+            self._workers = resources.workers
             exits.callback(self._local.close)
         self._proposals = Proposals(
             self._driver, self._preset.space, data, self.folds.rows, self._journal, self.budget, settings.trials
@@ -191,7 +187,10 @@ class Search:
         ):
             # Tiny trials can outrun MLflow. Pausing gives it the processor.
             behind = self.tracker.backlog_seconds if self.tracker else 0.0
-            dispatcher.step() if behind < max(budget.left, 1.0) else dispatcher.drain(0.05)
+            if behind < max(budget.left, 1.0):
+                dispatcher.step()
+            else:
+                dispatcher.drain(0.05)
             self._listener.progress(budget.total - budget.elapsed, len(self._journal.trials), self._best)
             if budget.timed and self._journal.finished and budget.elapsed > self._next_review:
                 self._review_reserve()
@@ -223,16 +222,9 @@ class Search:
         assert baseline
         for trial in sorted([*trials, baseline] if self._describe else [], key=lambda trial: trial.line["loss"]):
             model = model_of(trial.candidate)
-            kind = (
-                model.name
-                if model.kind == "strategy"
-                else "linear"
-                if model.name == baseline.candidate["model"]
-                else None
-            )
-            if kind and kind not in shown:
-                shown[kind] = (trial, refits.add(trial, trial.line["scores"][self._data.targets[0]]["setting"], 0))
-                shown[kind][1].shown_as.append(kind)
+            if (model.kind == "strategy" or model.name == baseline.candidate["model"]) and model.name not in shown:
+                refit = refits.add(trial, trial.line["scores"][self._data.targets[0]]["setting"], 0)
+                refit.described, shown[model.name] = True, (trial, refit)
         return refits, shown
 
     def _review_reserve(self) -> None:

@@ -69,7 +69,7 @@ class Calibration:
         """Labels, or values: shape (rows,) for one target, else (rows, targets). Takes an array, a frame or a path."""
         outputs = self.outputs(self.inputs.matrix(self.table(data), resample))
         if self.classes is not None:
-            return np.array(self.classes)[outputs.argmax(axis=1)]
+            return self._typed(np.array(self.classes))[outputs.argmax(axis=1)]
         return outputs[:, 0] if len(self.targets) == 1 else outputs
 
     def predict_proba(self, data: Any, resample: bool = False) -> np.ndarray:
@@ -83,7 +83,15 @@ class Calibration:
         import pandas as pd
 
         index = data.index if isinstance(data, pd.DataFrame) and not options.get("average") else None
-        return pd.DataFrame(prediction_columns(self, self.table(data), **options), index=index)
+        columns = prediction_columns(self, self.table(data), **options)
+        if "label_kind" in self.recipe and "" not in (labels := columns.get(self.targets[0], [""])):
+            columns[self.targets[0]] = self._typed(np.asarray(labels))
+        return pd.DataFrame(columns, index=index)
+
+    def _typed(self, labels: np.ndarray) -> np.ndarray:
+        """Labels that Python gave as numbers or booleans, as such again."""
+        kind = self.recipe.get("label_kind")
+        return labels == "True" if kind == "b" else labels.astype(float if kind == "f" else int) if kind else labels
 
     def table(self, data: Any) -> Table:
         if isinstance(data, Table):
@@ -142,21 +150,21 @@ class Calibration:
         """Why each row is outside the domain, or an empty string."""
         return domain.reasons(self.domain, x, outputs, self.targets)
 
-    def save(self, path: str | Path) -> None:
-        content = {item.name: getattr(self, item.name) for item in fields(self)}
-        inputs = vars(self.inputs) | {"features": list(self.inputs.features.items())}
+    def plugins(self) -> list[dict[str, Any]]:
         used = {key for member in self.members for key in _plugins_in(member.candidate)}
-        plugins = [
+        return [
             {"kind": kind, "name": name, "package": entry.package, "version": entry.record.version}
             for kind, name in sorted(used)
             if (entry := registry().entries[kind, name])
         ]
-        summary = {"json": json.dumps(self.summary)}
-        archive.write(
-            Path(path),
-            content
-            | {"inputs": inputs, "members": [vars(m) for m in self.members], "plugins": plugins, "summary": summary},
-        )
+
+    def save(self, path: str | Path) -> None:
+        content = {item.name: getattr(self, item.name) for item in fields(self)}
+        # Users' column names are never keys here, where a leading _ has a meaning.
+        content["inputs"] = vars(self.inputs) | {"features": list(self.inputs.features.items())}
+        content["summary"] = {"json": json.dumps(self.summary)}
+        content["members"] = [vars(member) for member in self.members]
+        archive.write(Path(path), content | {"plugins": self.plugins()})
 
     @classmethod
     def load(cls, path: str | Path) -> "Calibration":

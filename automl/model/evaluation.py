@@ -1,5 +1,6 @@
 """Score a model on rows with known lab values."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -14,12 +15,16 @@ from automl.model.predictions import id_of
 from automl.plugin.view import chunks
 
 
-def evaluate(model: Calibration, table: Table, zeros: str | None = None, resample: bool = False) -> dict[str, Any]:
-    """Figures per target. Rows whose spectrum was in the training data are counted apart."""
+def evaluate(
+    model: Calibration, table: Table, zeros: str | None = None, resample: bool = False, trained_ids: Sequence[str] = ()
+) -> dict[str, Any]:
+    """Figures per target. Rows whose spectrum was in the training data, or whose id is given, are counted apart."""
     x = model.inputs.matrix(table, resample)
     names = [table.column(name) for name in model.targets]
     outputs, seen = model.outputs(x), np.isin(spectrum_digests(x), model.seen)
     id_name = id_of(model, table)
+    if id_name and trained_ids:
+        seen |= np.isin(table.columns[id_name], trained_ids)
     links = [replicates.same_value(table.columns[id_name])] if id_name else []
     if model.classes is None:
         y = read_targets(table, names, zeros)
