@@ -24,7 +24,8 @@ def stray_zeros(values: np.ndarray) -> np.ndarray:
 def repeats_a_channel(table: Table, name: str) -> bool:
     """Whether a column is, row by row, almost one of the channels."""
     values = to_numbers(table.columns[name][:200], table.decimal)[:, None]
-    gaps = table.spectra[:200] - values
+    values[~np.isfinite(values)] = np.nan
+    gaps = np.where(np.isfinite(table.spectra[:200]), table.spectra[:200], np.nan) - values
     return bool(((gaps.std(axis=0) < 0.1 * values.std()) & (np.abs(gaps.mean(axis=0)) < values.std())).any())
 
 

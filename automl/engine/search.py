@@ -3,6 +3,7 @@
 import contextlib
 import math
 import queue
+import random
 import signal
 import tempfile
 import threading
@@ -87,6 +88,9 @@ class Search:
         self._exits = contextlib.ExitStack()
 
     def __enter__(self) -> "Search":
+        # Some libraries draw from the global generators as they are imported.
+        self._exits.callback(random.setstate, random.getstate())
+        self._exits.callback(np.random.set_state, np.random.get_state())  # noqa: NPY002
         return self
 
     def __exit__(self, *_: object) -> None:
