@@ -11,9 +11,9 @@ def read(path: Path, options: ReadOptions) -> list[Table]:
     from python_calamine import CalamineWorkbook
 
     tables, faults = [], {}
-    with CalamineWorkbook.from_path(path, load_merged_cells=False) as book:
+    with CalamineWorkbook.from_path(path) as book:
         for name in book.sheet_names:
-            rows = book.get_sheet_by_name(name).to_python(skip_empty_area=False)
+            rows = book.get_sheet_by_name(name, load_merged_cells=False).to_python(skip_empty_area=False)
             first = min((next((i for i, cell in enumerate(row) if cell != ""), len(row)) for row in rows), default=0)
             cells = [[to_text(cell) for cell in row[first:]] for row in rows]
             try:
