@@ -49,12 +49,10 @@ def test_the_papers_setting(flour):
 
 @pytest.mark.parametrize("source", ["neural", "residual", "default"])
 def test_masks_lead_to_every_block_and_only_to_legal_networks(flour, source):
-    env, rng, seen = (
-        gymnasium.make(ID, data=flour, space=source, evaluate=lambda _: 1.0),
-        np.random.default_rng(0),
-        set(),
-    )
-    for _ in range(150):
+    env = gymnasium.make(ID, data=flour, space=source, evaluate=lambda _: 1.0)
+    rng, seen = np.random.default_rng(0), set()
+    # Few episodes of the default space come to a network.
+    for _ in range(800 if source == "default" else 150):
         info, ended = env.reset()[1], False
         while not ended:
             *_, ended, _, info = env.step(rng.choice(np.flatnonzero(info["action_mask"])))

@@ -30,10 +30,11 @@ class Cache:
         if key in self._values:
             self._values.move_to_end(key)
             return self._values[key]
+        # Room is made first, so that one value too large for the cache is gone before the next exists.
+        while self._room < 0:
+            self._room += _size(self._values.popitem(last=False)[1])
         self._values[key] = value = compute()
         self._room -= _size(value)
-        while self._room < 0 and len(self._values) > 1:
-            self._room += _size(self._values.popitem(last=False)[1])
         return value
 
 

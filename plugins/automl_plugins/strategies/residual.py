@@ -52,7 +52,7 @@ def _combine(data: Training, base: np.ndarray, found: np.ndarray, held: np.ndarr
     """The shrinkage and the class head, from outputs for rows that neither part saw."""
     y, base = data.y[held], base[held]
     if cross_entropy:
-        factors = np.array([0.0, 0.25, 0.5, 1.0])
+        factors = np.array([0.0, 0.25, 0.5, 1.0, 1.5, 2.0])
         sums = base + factors[:, None, None] * found
         temperatures = fit_temperature(sums, y)
         losses = ((softmax(sums / temperatures[:, None, None]) - y) ** 2).sum(axis=2)
