@@ -75,7 +75,8 @@ def refit(
     )
     data = prepare(table, selection, model.inputs)
     folds = data.folds(seed)
-    workload, old_rows = Workload.of(data, folds, seed), np.isin(spectrum_digests(data.x), model.seen)
+    digests = spectrum_digests(data.x)
+    workload, old_rows = Workload.of(data, folds, seed), np.isin(digests, model.seen)
     events: Events = queue.SimpleQueue()
     executor = Inline(data.x, workload, Resources(1), events)
     shares: list[list[tuple[Trial, int, float]]] = [[] for _ in data.targets]
@@ -104,11 +105,9 @@ def refit(
     about = {
         "from": model.name,
         "old_rows": int(old_rows.sum()),
-        "old_rows_absent": len(np.setdiff1d(model.seen, spectrum_digests(data.x))),
+        "old_rows_absent": len(np.setdiff1d(model.seen, digests)),
     }
-    new_rows = np.flatnonzero(
-        np.isin(spectrum_digests(model.inputs.matrix(table)), spectrum_digests(data.x[~old_rows]))
-    )
+    new_rows = np.flatnonzero(np.isin(spectrum_digests(model.inputs.matrix(table)), digests[~old_rows]))
     about["before"] = evaluate(model, table.take(new_rows), zeros) if len(new_rows) else None
     summary = {
         "seed": seed,

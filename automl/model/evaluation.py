@@ -21,7 +21,8 @@ def evaluate(
     """Figures per target. Rows whose spectrum was in the training data, or whose id is given, are counted apart."""
     x = model.inputs.matrix(table, resample)
     names = [table.column(name) for name in model.targets]
-    outputs, seen = model.outputs(x), np.isin(spectrum_digests(x), model.seen)
+    digests = spectrum_digests(x)
+    outputs, seen = model.outputs(x), np.isin(digests, model.seen)
     id_name = id_of(model, table)
     if id_name and trained_ids:
         seen |= np.isin(table.columns[id_name], trained_ids)
@@ -35,7 +36,7 @@ def evaluate(
         known = y != ""
     if not known.any():
         raise UserError(f"No row has a value for {', '.join(names)}.")
-    samples = replicates.connect(len(x), *links, replicates.same_value([row.tobytes() for row in spectrum_digests(x)]))
+    samples = replicates.connect(len(x), *links, replicates.same_value(digests.tolist()))
 
     def figures(chosen: np.ndarray) -> dict[str, Any]:
         found = {}

@@ -131,7 +131,7 @@ def search(record: Record) -> Section:
     return section
 
 
-def _distances(record: Record) -> np.ndarray:
+def row_distances(record: Record) -> np.ndarray:
     """Per row: √T², √Q and the held-out residual, each as a multiple of its limit."""
     data = record.data
     found = np.vstack(
@@ -146,15 +146,14 @@ def _distances(record: Record) -> np.ndarray:
     return found
 
 
-def outlying_rows(record: Record) -> dict[int, np.ndarray]:
+def outlying_rows(distances: np.ndarray) -> dict[int, np.ndarray]:
     """The rows past a limit, the worst first."""
-    distances = _distances(record)
     worst = distances.max(axis=1)
     return {int(row): distances[row] for row in np.argsort(-worst)[: (worst > 1).sum()]}
 
 
-def outliers(record: Record) -> Section:
-    ids, distances, found = record.data.ids, _distances(record), outlying_rows(record)
+def outliers(record: Record, distances: np.ndarray) -> Section:
+    ids, found = record.data.ids, outlying_rows(distances)
     traces = [guide([0, 1, 1], [1, 1, 0], "limit"), points(distances[:, 0], distances[:, 1], ids=ids)]
     rows = [[ids[row], row + 1, *(f"{value:.2f}" for value in values)] for row, values in list(found.items())[:40]]
     return Section(

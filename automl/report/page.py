@@ -12,13 +12,14 @@ from automl.report.charts import Section
 
 
 def write_report(path: Path, record: Record) -> None:
+    distances = overview.row_distances(record)
     sections: list[Section] = [
         overview.validation(record),
         overview.spectra(record),
         overview.blend(record),
         overview.search(record),
         *hybrids.sections(record),
-        overview.outliers(record),
+        overview.outliers(record, distances),
     ]
     template = jinja2.Environment(autoescape=True).from_string(
         (resources.files("automl.report") / "page.html").read_text("utf-8")
@@ -28,7 +29,7 @@ def write_report(path: Path, record: Record) -> None:
     assert plotly and plotly.origin
     script = (Path(plotly.origin).parent / "package_data" / "plotly.min.js").read_text("utf-8")
     page = template.render(
-        summary=record.model.summary, verdict=verdict.paragraphs(record), sections=sections, plotly=script
+        summary=record.model.summary, verdict=verdict.paragraphs(record, distances), sections=sections, plotly=script
     )
     with replacing(path) as partial:
         partial.write_text(page, encoding="utf-8")

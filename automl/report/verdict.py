@@ -10,7 +10,7 @@ from automl.report.overview import outlying_rows
 from automl.report.words import figures_text
 
 
-def paragraphs(record: Record) -> list[tuple[str, str]]:
+def paragraphs(record: Record, distances: np.ndarray) -> list[tuple[str, str]]:
     data, summary = record.data, record.model.summary
     found = [(f"{name}.", _about_target(record, target)) for target, name in enumerate(data.targets)]
     units = f"whole groups of '{data.group_column}'" if data.group_column else "whole samples, with all their scans"
@@ -27,7 +27,7 @@ def paragraphs(record: Record) -> list[tuple[str, str]]:
             f"RMSEP {own['rmsep']:.4g}, bias {own['bias']:.3g}" if "rmsep" in own else f"accuracy {own['accuracy']:.1%}"
         )
         found.append((f"Test set, {name}.", f"On {own['samples']} new samples: {figure}."))
-    odd = list(dict.fromkeys(data.ids[row] for row in outlying_rows(record)))
+    odd = list(dict.fromkeys(data.ids[row] for row in outlying_rows(distances)))
     suspicious = [*data.findings, *([f"Possible outliers, all kept: {listing(odd)}."] if odd else [])]
     return [
         *found,
