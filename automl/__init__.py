@@ -9,14 +9,15 @@ IMPORTED_AT = time.monotonic()
 
 if TYPE_CHECKING:
     from automl.api import load, search
-    from automl.errors import UserError
+    from automl.errors import ResultWarning, UserError
     from automl.estimators import SpectralClassifier, SpectralRegressor
     from automl.model.calibration import Calibration
 
-__all__ = ["Calibration", "SpectralClassifier", "SpectralRegressor", "UserError", "load", "search"]
+__all__ = ["Calibration", "ResultWarning", "SpectralClassifier", "SpectralRegressor", "UserError", "load", "search"]
 
 _HOMES = {
     "Calibration": "model.calibration",
+    "ResultWarning": "errors",
     "SpectralClassifier": "estimators",
     "SpectralRegressor": "estimators",
     "UserError": "errors",

@@ -1,29 +1,43 @@
 """The Python interface. The command line is a thin layer over it."""
 
-import contextlib
-import itertools
 import time as clock
-from collections.abc import Iterator, Sequence
+import warnings
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from automl.data import replicates
 from automl.data.cells import spectrum_columns, to_text
 from automl.data.dataset import Dataset
+from automl.data.files import read_table, split_source
+from automl.data.groups import links_by_id
 from automl.data.inspection import understanding
-from automl.data.prepare import Selection, prepare, read_targets
+from automl.data.prepare import DataOptions, prepare, read_targets
 from automl.data.reference import join
 from automl.data.table import ReadOptions, Table, from_array, from_frame
-from automl.errors import UserError, choose
+from automl.errors import ResultWarning, UserError, choose
+from automl.lab.evaluation import evaluate
 from automl.model.calibration import Calibration
-from automl.model.evaluation import evaluate
-from automl.plugin.files import read_table, split_source
 from automl.plugin.registry import registry
+from automl.searching.folder import (
+    MODEL_FILE,
+    REPORT_FILE,
+    SUMMARY_FILE,
+    check_folder,
+    claimed,
+    set_aside_earlier_result,
+)
+from automl.writing import write_json
+
+if TYPE_CHECKING:
+    from automl.searching.search import FinishedSearch
 
 Names = str | Sequence[str]
+_DEFAULT_SECONDS = 60.0
 
 
 def load(path: str | Path, plugins: Sequence[str | Path] = ()) -> Calibration:
@@ -51,7 +65,7 @@ def read(
     )
     beside = split_source(reference)[0] if isinstance(reference, str | Path) else None
     if isinstance(data, str | Path):
-        table = read_table(data, options, id, beside)
+        table = read_table(data, registry().readers(), options, id_name=id, beside=beside)
     elif isinstance(data, Table):
         table = data
     else:
@@ -59,7 +73,9 @@ def read(
     if reference is None:
         return table
     values = (
-        read_table(reference, replace(options, spectra_in="plain")) if beside else from_frame(reference, plain=True)
+        read_table(reference, registry().readers(), replace(options, spectra_in="plain"))
+        if beside
+        else from_frame(reference, plain=True)
     )
     return join(table, replace(values, name=values.name or "the reference"), id)
 
@@ -94,6 +110,7 @@ def search(
     target: Names = (),
     group: str | None = None,
     groups: Any = None,
+    batch: str | bool = True,
     id: str | None = None,
     feature: Names = (),
     reference: Any = None,
@@ -125,35 +142,35 @@ def search(
     listener: Any = None,
     started: float | None = None,
 ) -> Calibration:
-    """Search for a calibration. The options are those of `automl search`; docs/python.md has the differences."""
-    from automl.engine.search import Search
-    from automl.engine.settings import Listener, Settings
+    """Search for a calibration. The options are those of `automl search`; docs/python.md has the differences.
+
+    Whatever qualifies the result is raised as a `ResultWarning`, and kept in the model's `summary["warnings"]`.
+    """
+    from automl.searching.search import Search
+    from automl.searching.settings import Listener, Settings
 
     started, listener = started or clock.monotonic(), listener or Listener()
     for file in plugins:
         registry().add_file(file)
-    title = split_source(data)[0].name.partition(".")[0] if isinstance(data, str | Path) else "search"
-    seconds = 60.0 if time is None and trials is None else time
-    track = out is not None if track is None else track
     settings = Settings(
-        title,
-        seconds,
-        trials,
-        seed,
-        str(space),
-        driver,
-        executor,
-        workers,
-        blend,
-        resume,
-        track,
-        trial_time,
-        ray_address,
-        gpus,
-        gpus_per_trial,
+        title=split_source(data)[0].name.partition(".")[0] if isinstance(data, str | Path) else "search",
+        seconds=_DEFAULT_SECONDS if time is None and trials is None else time,
+        trials=trials,
+        seed=seed,
+        space=str(space),
+        driver=driver,
+        executor=executor,
+        workers=workers,
+        blend=blend,
+        resume=resume,
+        track=out is not None if track is None else track,
+        trial_seconds=trial_time,
+        ray_address=ray_address,
+        gpus=gpus,
+        gpus_per_trial=gpus_per_trial,
     )
     folder = None if out is None else Path(out)
-    _check_folder(folder, resume)
+    check_folder(folder, resume)
 
     reading = partial(read, reference=reference, id=id, axis=axis, decimal=decimal, spectra_in=spectra_in)
     table, targets = reading(data), _names(target)
@@ -162,34 +179,47 @@ def search(
     if groups is not None:
         table, (group, *_) = with_columns(table, groups, "group")
     table, held = _hold_out(table, test, reading)
-    selection = Selection(
-        task, targets, group, id, _names(feature), _names(range), shape, ordered, zeros, _names(exclude)
+    options = DataOptions(
+        task=task,
+        targets=targets,
+        group=group,
+        batch=batch,
+        id=id,
+        features=_names(feature),
+        ranges=_names(range),
+        shape=shape,
+        ordered=ordered,
+        zeros=zeros,
+        exclude=_names(exclude),
     )
-    dataset = prepare(table, selection)
+    dataset = prepare(table, options)
     if held is not None:
-        _check_test_rows(held, dataset)
+        _check_test_rows(held, dataset, zeros)
     habits = {} if isinstance(data, str | Path | Table) else _callers_habits(data, y, axis, table, dataset)
     del table
     for line in [*registry().problems, *understanding(dataset)]:
         listener.say(line)
 
-    with Search(dataset, settings, listener, started) as running, _claimed(folder):
-        record = running.run(folder, describe=folder is not None)
-        model = record.model
-        model.recipe |= habits
+    with Search(dataset, options, settings, listener=listener, started=started) as running, claimed(folder):
+        finished = running.run(folder)
+        model = finished.model
+        model.recipe = replace(model.recipe, **habits)
         if held is not None:
             # Ids from another file may simply start again at 1.
-            shared_ids = dataset.ids if _marks_rows(test) else ()
-            model.summary["test"] = evaluate(model, held, zeros, trained_ids=shared_ids)
+            scans = _scans_of_trained(held, dataset, zeros) if _marks_rows(test) else None
+            model.summary["test"] = evaluate(model, held, zeros, scans_of_trained=scans)
         model.summary["seconds"] = round(running.budget.elapsed, 1)
-        files = [] if folder is None else _write(folder, record)
-        if running.tracker and (problem := running.tracker.finish(model.summary, files, running.budget.overtime + 0.7)):
-            listener.say(f"MLflow has only part of this search, or none: {problem}. The run's folder is complete.")
+        if trouble := running.finish_tracking(model, [] if folder is None else _write(folder, finished)):
+            model.summary["warnings"].append(trouble)
+            if folder:
+                write_json(folder / SUMMARY_FILE, model.summary)
+    for warning in model.summary["warnings"]:
+        warnings.warn(warning, ResultWarning, stacklevel=2)
     return model
 
 
 def _callers_habits(data: Any, y: Any, axis: Any, table: Table, dataset: Dataset) -> dict[str, Any]:
-    """The order of the caller's columns, in which later arrays are read, and the type of the caller's labels."""
+    """Return the recipe's fields for the order of the caller's columns and the type of the caller's labels."""
     habits: dict[str, Any] = {}
     if hasattr(data, "columns"):
         axis = list(spectrum_columns([str(name) for name in data.columns]).values())
@@ -201,20 +231,31 @@ def _callers_habits(data: Any, y: Any, axis: Any, table: Table, dataset: Dataset
     return habits
 
 
+def _scans_of_trained(held: Table, dataset: Dataset, zeros: str | None) -> np.ndarray | None:
+    """Return, for each test row, whether its id makes it a scan of a training sample."""
+    if dataset.id_column is None:
+        return None
+    if dataset.classes:
+        y = np.array(held.columns[dataset.targets[0]])[:, None] == np.array(dataset.classes)
+    else:
+        y = read_targets(held, dataset.targets, zeros)
+    x, trained = np.vstack([dataset.x, dataset.inputs.matrix(held)]), len(dataset.x)
+    likeness = replicates.Likeness(x, np.vstack([dataset.y, y]), classes=bool(dataset.classes))
+    ids = dataset.columns[dataset.id_column] + held.columns[dataset.id_column]
+    samples = replicates.connect(len(x), links_by_id(ids, likeness))
+    return np.isin(samples[trained:], samples[:trained])
+
+
 def _marks_rows(test: Any) -> bool:
     return isinstance(test, str) and "=" in test and not Path(test).exists()
 
 
-def _check_test_rows(held: Table, dataset: Dataset) -> None:
+def _check_test_rows(held: Table, dataset: Dataset, zeros: str | None) -> None:
     """A fault in them should show now, not after the search."""
     try:
         dataset.inputs.matrix(held)
         names = [held.column(name) for name in dataset.targets]
-        known = (
-            any(held.columns[names[0]])
-            if dataset.classes
-            else np.isfinite(read_targets(held, names, dataset.zeros)).any()
-        )
+        known = any(held.columns[names[0]]) if dataset.classes else np.isfinite(read_targets(held, names, zeros)).any()
     except UserError as error:
         raise UserError(f"In the test rows: {error}") from error
     if not known:
@@ -234,43 +275,11 @@ def _hold_out(table: Table, test: Any, read_source: Any) -> tuple[Table, Table |
     return table.take(np.flatnonzero(~marked)), table.take(np.flatnonzero(marked))
 
 
-def _check_folder(folder: Path | None, resume: bool) -> None:
-    if resume and not (folder and (folder / "search.json").exists()):
-        raise UserError("--resume needs --out with the folder of an earlier search.")
-    if folder and not resume and folder.exists() and (folder.is_file() or any(folder.iterdir())):
-        raise UserError(f"{folder} exists already. Give another --out, or --resume to go on with that search.")
-
-
-@contextlib.contextmanager
-def _claimed(folder: Path | None) -> Iterator[None]:
-    if folder is None:
-        yield
-        return
-    from filelock import FileLock, Timeout
-
-    folder.mkdir(parents=True, exist_ok=True)
-    lock = FileLock(folder / ".lock")
-    try:
-        lock.acquire(timeout=0)
-    except Timeout as error:
-        raise UserError(f"Another search is running in {folder}.") from error
-    try:
-        yield
-    finally:
-        lock.release()
-
-
-def _write(folder: Path, record: Any) -> list[Path]:
-    from automl.engine.journal import write_json
+def _write(folder: Path, finished: "FinishedSearch") -> list[Path]:
     from automl.report.page import write_report
 
-    files = [folder / name for name in ("model.automl", "summary.json", "report.html")]
-    if files[0].exists():
-        earlier = next(path for n in itertools.count(1) if not (path := folder / f"earlier-{n}").exists())
-        earlier.mkdir()
-        for file in filter(Path.exists, files):
-            file.rename(earlier / file.name)
-    record.model.save(files[0])
-    write_json(files[1], record.model.summary)
-    write_report(files[2], record)
-    return files
+    set_aside_earlier_result(folder)
+    finished.model.save(folder / MODEL_FILE)
+    write_json(folder / SUMMARY_FILE, finished.model.summary)
+    write_report(folder / REPORT_FILE, finished)
+    return [folder / name for name in (MODEL_FILE, SUMMARY_FILE, REPORT_FILE)]

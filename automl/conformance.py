@@ -1,10 +1,12 @@
 """The checks that every plugin must pass."""
 
+import contextlib
 import copy
 import inspect
 import subprocess
 import sys
 import tempfile
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -14,13 +16,14 @@ import numpy as np
 from automl.data.layout import Layout
 from automl.data.table import ReadOptions, Table
 from automl.errors import choose
+from automl.fitting.preprocess import preprocess
+from automl.fitting.slots import fit_slots, predict_slot, settle, slot_inputs, sweep_slot, tune_slot
+from automl.fitting.state import digest
+from automl.fitting.training import Training
+from automl.fitting.view import View
 from automl.model import archive
-from automl.plugin.preprocess import preprocess
-from automl.plugin.records import WAIT, Outcome, Record, State
+from automl.plugin.records import WAIT, Outcome, PluginRecord, State
 from automl.plugin.registry import registry
-from automl.plugin.slots import fit_slots, predict_slot, settle, slot_inputs, sweep_slot, tune_slot
-from automl.plugin.training import Training
-from automl.plugin.view import View
 from automl.space.nodes import Blocks, Candidate, Choice, Float, Int, Option, Pick, Problem, Slot
 from automl.space.walk import Proposal, Space
 
@@ -32,12 +35,20 @@ def _require(condition: object, fault: str) -> None:
         raise AssertionError(fault)
 
 
-def records_named(name: str) -> list[Record]:
+@contextlib.contextmanager
+def _global_generator_untouched() -> Iterator[None]:
+    """Wrap a plugin's second use only: the first may import a library that draws numbers as it loads."""
+    before = digest(np.random.get_state())  # noqa: NPY002
+    yield
+    _require(digest(np.random.get_state()) == before, "it uses numpy's global random state")  # noqa: NPY002
+
+
+def records_named(name: str) -> list[PluginRecord]:
     name = choose(name, sorted({key[1] for key in registry().entries}), "plugin")
     return [entry.record for key, entry in registry().entries.items() if key[1] == name]
 
 
-def check(plugin: Record | str, sample: str | Path | None = None) -> None:
+def check(plugin: PluginRecord | str, sample: str | Path | None = None) -> None:
     for record in records_named(plugin) if isinstance(plugin, str) else [plugin]:
         if all(name != record.name for _, name in registry().entries):
             function = next(
@@ -45,12 +56,10 @@ def check(plugin: Record | str, sample: str | Path | None = None) -> None:
             )
             registry().add_file(inspect.getfile(function))
         _require(record.summary, "it has no summary")
-        before = np.random.get_state()[1].copy()  # type: ignore[index]  # noqa: NPY002
         if record.kind == "reader":
             _check_reader(record, sample)
         else:
             (_check_driver if record.kind == "driver" else _check_fitted)(record)
-        _require((np.random.get_state()[1] == before).all(), "it uses numpy's global random state")  # type: ignore[index]  # noqa: NPY002
 
 
 def default_candidate(name: str, **given: Any) -> Candidate:
@@ -136,9 +145,10 @@ def _check_fitted(record: Any) -> None:
                 np.allclose(_apply(fitted, x[:1].copy()), found[:1], rtol=1e-6, atol=1e-8),
                 "a row alone gives another result than in a batch",
             )
-            again = _fit(record, replace(data, view=View(data.view.x, data.layout)), problem)
+            with _global_generator_untouched():
+                again = _apply(_fit(record, replace(data, view=View(data.view.x, data.layout)), problem), x)
             _require(
-                np.allclose(_apply(again, x), found, rtol=1e-9, atol=1e-12),
+                np.allclose(again, found, rtol=1e-9, atol=1e-12),
                 "the same seed gave another result: use training.seed",
             )
             cases.append({"fitted": fitted, "x": x, "expected": found})
@@ -178,7 +188,9 @@ def _check_driver(record: Any) -> None:
 
     first = run()
     _require(first, "it proposes nothing")
-    _require(first == run(), "the same seed gave other proposals")
+    with _global_generator_untouched():
+        second = run()
+    _require(first == second, "the same seed gave other proposals")
 
 
 def _check_reader(record: Any, sample: str | Path | None) -> None:

@@ -2,18 +2,22 @@
 
 import zlib
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 import gymnasium
 import numpy as np
 
 from automl import api
-from automl.data.prepare import Selection, prepare
-from automl.engine.proposals import score
-from automl.engine.search import problem_of
-from automl.engine.trial import Evaluator, Job, Workload
+from automl.data.prepare import DataOptions, prepare
+from automl.execution.inline import InlineExecutor
+from automl.execution.jobs import Job
+from automl.fitting.slots import settle
+from automl.fitting.validation import Validate
+from automl.fitting.workspace import Workload
 from automl.plugin.registry import registry
-from automl.plugin.slots import settle
+from automl.searching.budget import problem_of
+from automl.searching.trials import Scorer
 from automl.space.growth import ACTIONS, Growth, Position
 from automl.space.nodes import Candidate
 from automl.space.presets import load_preset
@@ -28,22 +32,23 @@ class ArchitectureSearch(gymnasium.Env):
 
     The observation is (open decision, depth, last block's action number, its times widened); the first is 0 while
     an architecture grows. `info["action_mask"]` marks the legal actions; any other changes nothing and earns 0.
-    `evaluate` replaces the training, for example with a lookup. `selection` takes the fields of `Selection`.
+    `evaluate` replaces the training, for example with a lookup. `options` takes the fields of `DataOptions`.
     """
 
     def __init__(
         self, data: Any, y: Any = None, space: str = "kaestner-qlearning", seed: int = 0,
-        evaluate: Callable[[Candidate], float | None] | None = None, **selection: Any,
+        evaluate: Callable[[Candidate], float | None] | None = None, **options: Any,
     ) -> None:  # fmt: skip
         table = api.read(data)
         if y is not None:
-            table, selection["targets"] = api.with_columns(table, y, "y")
-        self._data = data = prepare(table, Selection(**selection))
-        self._folds = data.folds(seed)
-        self._problem = problem_of(data, self._folds.splits)
+            table, options["targets"] = api.with_columns(table, y, "y")
+        self._data = data = prepare(table, DataOptions(**options))
+        # An agent's reward is no estimate of the error, so it needs no nesting.
+        self._plan = replace(data.plan_validation(seed), nesting=None)
+        self._problem = problem_of(data, self._plan)
         preset = load_preset(space, registry().catalogue(), self._problem)
         self._growth = Growth(preset.space, float(preset.driver.get("qlearning", {}).get("target", 0)))
-        self._evaluator = Evaluator(data.x, Workload.of(data, self._folds, seed), "auto", own_process=False)
+        self._executor = InlineExecutor(data.x, Workload.of(data, self._plan, seed).open)
         self._evaluate = evaluate or self._train
         self.deviations: dict[str, float | None] = {}
         """Of every candidate so far, by its JSON."""
@@ -81,8 +86,8 @@ class ArchitectureSearch(gymnasium.Env):
         return np.array(self._growth.look(self._position).mask, dtype=np.int8)
 
     def _train(self, candidate: Candidate) -> float | None:
-        result = self._evaluator.run(Job(0, candidate))
-        return None if result.errors is None else score(result, self._data, self._folds.rows)["deviation"]
+        trial = self._executor.submit(Job(Validate(candidate))).result().value
+        return Scorer(self._data, self._plan, baseline=trial).scores(trial).deviation if trial else None
 
     def _observation(self) -> np.ndarray:
         here, blocks = self._growth.look(self._position), self._position.blocks

@@ -1,4 +1,4 @@
-"""The errors that users and plugins meet."""
+"""The errors and warnings that users and plugins meet."""
 
 import difflib
 from collections.abc import Iterable, Sequence
@@ -6,6 +6,10 @@ from collections.abc import Iterable, Sequence
 
 class UserError(ValueError):
     """A mistake that the user can put right. The command line prints it and exits with 2."""
+
+
+class ResultWarning(UserWarning):
+    """Something that qualifies a result, such as a member that was dropped or a model too poor to use."""
 
 
 class Stopped(Exception):

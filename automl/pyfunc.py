@@ -6,10 +6,10 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from automl.engine.tracking import QUIET_MLFLOW
 from automl.errors import UserError
 from automl.model.calibration import Calibration
 from automl.model.export import channel_names
+from automl.tracking.store import QUIET_MLFLOW
 
 
 class _Served:

@@ -35,8 +35,8 @@ def fastest(work, rows):
 
 
 def ours(x, y, fold):
+    from automl.fitting.view import View
     from automl.plugin import Layout, Training
-    from automl.plugin.view import View
     from automl_plugins.bases import pls
 
     view = View(x, Layout(np.arange(x.shape[1], dtype=float)))

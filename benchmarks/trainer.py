@@ -12,12 +12,12 @@ from pathlib import Path
 import numpy as np
 import torch
 
+from automl.fitting.view import View
 from automl.nets import inference, trainer
 from automl.nets.assemble import Network
-from automl.nets.batches import members_of
+from automl.nets.minibatches import members_of
 from automl.plugin import Layout, Training
-from automl.plugin.training import Run
-from automl.plugin.view import View
+from automl.plugin.control import RunControl
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "examples"))
 from simulate_spectra import simulate
@@ -63,7 +63,7 @@ def plain_loop(data, blocks, device):
 
 
 def stacked(data, blocks, device):
-    return trainer.train([data], trainer.Recipe(blocks, RATE, 0.01, BATCH, EPOCHS, MEMBERS))[0]
+    return trainer.train([data], trainer.TrainingPlan(blocks, RATE, 0.01, BATCH, EPOCHS, MEMBERS))[0]
 
 
 def main(device="cpu"):
@@ -77,7 +77,7 @@ def main(device="cpu"):
     frame, rows = simulate(756, 1, 100), np.arange(256)
     x, y = frame.iloc[:, 3:].to_numpy(), frame[["protein"]].to_numpy()
     x = (x - x.mean(axis=1, keepdims=True)) / x.std(axis=1, keepdims=True)
-    data = Training(View(x, Layout(np.arange(100.0))), rows, y[rows], False, rows, rows, run=Run(device))
+    data = Training(View(x, Layout(np.arange(100.0))), rows, y[rows], False, rows, rows, run=RunControl(device))
     for name, blocks in DESIGNS.items():
         seconds, errors = [], []
         for method in (plain_loop, stacked):

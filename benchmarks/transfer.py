@@ -10,7 +10,7 @@ import numpy as np
 
 import automl
 from automl.api import read
-from automl.model.transfer import transfer
+from automl.lab.transfer import transfer
 
 
 def main(first, second, model=None):

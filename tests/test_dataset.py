@@ -10,11 +10,11 @@ from automl import UserError
 from automl.api import read
 from automl.data import replicates
 from automl.data.folds import plan_folds, split_groups
-from automl.data.prepare import Selection, prepare
+from automl.data.prepare import DataOptions, prepare
 
 
 def dataset(frame, **selection):
-    return prepare(read(frame), Selection(**selection))
+    return prepare(read(frame), DataOptions(**selection))
 
 
 def test_ids_dates_flags_and_codes_are_no_targets(flour):
@@ -22,7 +22,7 @@ def test_ids_dates_flags_and_codes_are_no_targets(flour):
     extra.loc[50:, "date"] = "2026-03-02"
     data = dataset(extra)
     assert (data.targets, data.id_column, data.x.shape[1]) == (["protein", "moisture"], "sample", 60)
-    assert data.unused_batches == ["date", "site"]
+    assert (data.batches.column, data.unused_batches) == ("date", ["site"])
     assert any("'test' looks like a train/test column" in finding for finding in data.findings)
     assert dataset(graded(extra), task="Classification").targets == ["grade"]
     with pytest.raises(UserError, match=r"--target.*grade.*colour"):

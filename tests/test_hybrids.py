@@ -5,10 +5,10 @@ import pytest
 from conftest import rmse
 
 from automl.conformance import default_candidate, sample_training
-from automl.engine.describe import describe_fit
+from automl.fitting.describe import describe_fit
+from automl.fitting.slots import explain_slot
+from automl.fitting.view import View
 from automl.plugin import Layout, Training, fit_slots, predict_slot
-from automl.plugin.slots import explain_slot
-from automl.plugin.view import View
 from automl_plugins.strategies._partition import partition
 
 NETWORK = default_candidate(
@@ -145,3 +145,8 @@ def test_the_one_percent_rule_drops_weak_components():
     ]
     assert counts[0] == 10
     assert counts[1] <= 3
+
+
+def test_a_description_takes_few_rows_however_many_there_are():
+    data = training(*curved(20_000, 0))
+    assert 1000 < len(describe_fit(fit_slots(default_candidate("pls"), [data])[0], data)["rows"]) <= 1500

@@ -15,10 +15,10 @@ from conftest import graded, quick, rmse, run, spectra_of
 import automl
 from automl import UserError
 from automl.api import read
-from automl.engine.child import kill_descendants
-from automl.engine.refit import refit
+from automl.lab.refit import refit
+from automl.lab.transfer import transfer
 from automl.model.export import coefficient_table
-from automl.model.transfer import transfer
+from automl.processes import kill_descendants
 
 
 def on_second_instrument(frame):

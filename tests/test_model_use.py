@@ -16,8 +16,8 @@ from scipy import stats
 import automl
 from automl import UserError
 from automl.api import read
+from automl.lab.evaluation import evaluate
 from automl.model import archive
-from automl.model.evaluation import evaluate
 
 STATES = st.recursive(
     st.none()

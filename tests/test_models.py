@@ -14,9 +14,9 @@ from sklearn.pipeline import make_pipeline
 
 from automl.conformance import default_candidate, sample_training
 from automl.data.folds import split_groups
+from automl.fitting.view import View
 from automl.plugin import Layout, Training, fit_slots, predict_slot, sweep_slot
 from automl.plugin.registry import registry
-from automl.plugin.view import View
 from automl_plugins.bases import gp, kernel
 
 

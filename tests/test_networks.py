@@ -11,11 +11,11 @@ from automl.conformance import default_candidate, sample_training
 from automl.errors import Stopped
 from automl.nets import trainer
 from automl.nets.assemble import Network
-from automl.nets.batches import members_of
+from automl.nets.minibatches import members_of
 from automl.nets.stack import Adam, Stack, can_stack
 from automl.plugin import Block, Choice, Fixed, Problem, fit_slots, hookimpl, predict_slot
+from automl.plugin.control import RunControl
 from automl.plugin.registry import registry
-from automl.plugin.training import Run
 from automl.space.presets import load_preset, preset_names
 from automl_plugins.drivers.random import RandomSearch
 
@@ -139,7 +139,9 @@ def test_early_stopping_watches_whole_groups_of_the_training_rows():
 def test_the_deadline_stops_training_and_the_callers_random_state_is_kept():
     before = torch.get_rng_state()
     with pytest.raises(Stopped):
-        trainer.train([replace(sample_training(False), run=Run(deadline=0))], trainer.Recipe([{"block": "mlp"}]))
+        trainer.train(
+            [replace(sample_training(False), run=RunControl(deadline=0))], trainer.TrainingPlan([{"block": "mlp"}])
+        )
     predict_slot(fit(sample_training(False)), np.ones((1, 36)))
     assert torch.equal(before, torch.get_rng_state())
 
@@ -147,11 +149,11 @@ def test_the_deadline_stops_training_and_the_callers_random_state_is_kept():
 def test_out_of_memory_is_retried_smaller(monkeypatch):
     real, tried = trainer._train_stack, []
 
-    def cramped(members, design, recipe, *rest):
-        tried.append((len(members), recipe.batch_size))
-        if len(members) * recipe.batch_size > 16:
+    def cramped(members, design, plan, *rest):
+        tried.append((len(members), plan.batch_size))
+        if len(members) * plan.batch_size > 16:
             raise torch.OutOfMemoryError("out of memory")
-        return real(members, design, recipe, *rest)
+        return real(members, design, plan, *rest)
 
     monkeypatch.setattr(trainer, "_train_stack", cramped)
     assert len(fit(sample_training(False), seeds=2)["state"]["weights"]) == 2
@@ -160,5 +162,5 @@ def test_out_of_memory_is_retried_smaller(monkeypatch):
 
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
 def test_a_network_trained_on_a_gpu_predicts_on_the_cpu():
-    data = replace(sample_training(False, 1), run=Run("auto"))
+    data = replace(sample_training(False, 1), run=RunControl("auto"))
     assert (predict_slot(fit(data, epochs=100, seeds=2), data.x) - data.y).std() < 0.6 * data.y.std()

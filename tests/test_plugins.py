@@ -2,6 +2,7 @@ import json
 import re
 import subprocess
 import sys
+from collections import Counter
 from dataclasses import replace
 from pathlib import Path
 
@@ -10,9 +11,10 @@ import pytest
 from conftest import quick, run
 
 from automl.cli.scaffold import new_package
-from automl.plugin import Base, Problem, check_plugin, hooks
+from automl.plugin import Base, Outcome, Problem, check_plugin, hooks
 from automl.plugin.registry import KINDS, Entry, registry
 from automl.space.presets import load_preset
+from automl_plugins.drivers.bayes import Bayes
 
 DOCS = Path(__file__).parents[1] / "docs"
 
@@ -135,3 +137,43 @@ def test_the_docs_name_every_hook_plugin_and_preset():
         *preset_names(),
     ]
     assert [name for name in names if f"`{name}`" not in text] == []
+
+
+def test_the_check_passes_in_a_process_that_has_imported_nothing_yet():
+    assert run("plugins", "check", "svm").startswith("ok")
+
+
+def test_the_check_still_catches_the_global_generator():
+    def fit(data):
+        return {"y": data.y.mean(axis=0) + 0 * np.random.rand()}  # noqa: NPY002
+
+    registry().entries["model", "probe"] = Entry(replace(GOOD, fit=fit), "test")
+    with pytest.raises(AssertionError, match="global random state"):
+        check_plugin("probe")
+
+
+def test_bayes_closes_every_trial_that_it_is_told_of():
+    preset = load_preset("linear", registry().catalogue(), Problem(100, 50))
+    driver = Bayes(replace(preset.space.only("ridge"), portfolio=()), seed=0)
+    for turn in range(20):
+        for proposal in [driver.ask(), driver.ask()]:
+            driver.tell(Outcome(proposal, loss=None if turn == 3 else len(str(proposal)) / 100, cost=1.0))
+    trials = driver._families["ridge"].study.trials
+    completed = [json.dumps(trial.params) for trial in trials if trial.state.name == "COMPLETE"]
+    assert "RUNNING" not in {trial.state.name for trial in trials}
+    assert len(completed) == len(set(completed)) > 10
+
+
+def test_the_names_of_the_first_release_can_still_be_imported():
+    from automl import plugin
+
+    assert plugin.Path is plugin.Sweep
+    assert all(hasattr(plugin, name) for name in plugin.__all__)
+
+
+def test_no_public_class_or_type_name_means_two_things():
+    pattern = re.compile(r"^(?:class )?([A-Z][a-z]\w*)(?:[(:]| = )", re.MULTILINE)
+    names = Counter(
+        name for file in (DOCS.parent / "automl").rglob("*.py") for name in pattern.findall(file.read_text())
+    )
+    assert [name for name, count in names.items() if count > 1] == []

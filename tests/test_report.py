@@ -45,7 +45,7 @@ def test_the_regression_report(browser, flour, space):
         HOSTILE,
         f"RMSE {model.estimate[HOSTILE]['rmse']:.4g}",
         "Plain PLS",
-        "over 50 samples",
+        "over 3 batches",
         "did not hold out by date",
         "S006",
     ):

@@ -19,8 +19,8 @@ from conftest import command, quick, run
 from test_plugins import install, template
 
 import automl
-from automl.engine.child import kill_descendants
-from automl.engine.executors import ray_environment
+from automl.execution.ray_executor import ray_environment
+from automl.processes import kill_descendants
 
 FAULTY = """
 import os, time

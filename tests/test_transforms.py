@@ -1,3 +1,5 @@
+import itertools
+
 import numpy as np
 import pytest
 from chemotools.scatter import ExtendedMultiplicativeScatterCorrection, MultiplicativeScatterCorrection
@@ -6,7 +8,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.signal import savgol_filter
 
-from automl.plugin import Layout
+from automl.fitting.preprocess import preprocess
+from automl.fitting.slots import slot_inputs
+from automl.fitting.state import as_saved
+from automl.fitting.view import View
+from automl.plugin import Layout, Training
 from automl.plugin.registry import registry
 
 
@@ -65,3 +71,24 @@ def test_detrend_and_baseline_leave_the_peak():
 
 def test_cut_takes_axis_values():
     assert transform("cut", np.arange(10.0)[None], 100 + np.arange(10.0), low=102, high=104).tolist() == [[2, 3, 4]]
+
+
+def steps_of(*names):
+    records = registry().of("transform")
+    return [{"transform": name, **{k: node.default for k, node in records[name].parameters.items()}} for name in names]
+
+
+@pytest.mark.parametrize("extras", [0, 2])
+@pytest.mark.parametrize(("first", "second"), list(itertools.product(registry().of("transform"), repeat=2)))
+def test_every_pair_is_the_second_applied_to_what_the_first_gives(first, second, extras, flour):
+    x = spectra_of(flour).to_numpy()[:12]
+    layout, rows = Layout(np.arange(60.0 - extras), extras=extras), np.arange(12)
+    data = Training(View(x, layout), rows, x[:, :1], False, rows, rows)
+    middle, _ = preprocess(data, steps_of(first))
+    both, fitted = preprocess(data, steps_of(first, second))
+    given, axis = middle.x[:, : middle.layout.channels], middle.layout.axis
+    by_layer = middle.layout.layers if registry().get("transform", second).needs_order else 1
+    expected = np.hstack([transform(second, layer, axis) for layer in np.hsplit(given, by_layer)])
+    assert both.x.shape[1] == both.layout.channels + extras
+    np.testing.assert_allclose(both.x[:, : both.layout.channels], expected, atol=1e-9)
+    np.testing.assert_allclose(slot_inputs({"steps": as_saved(fitted)}, x), both.x, atol=1e-9)

@@ -6,9 +6,12 @@ import sys
 import time
 from typing import Any
 
-from automl.engine.journal import Trial
-from automl.engine.settings import Listener
-from automl.report.words import figures_text, score_text
+from automl.model.summary import Summary
+from automl.report.words import expected_on, figures_text, score_text
+from automl.searching.settings import Listener
+from automl.searching.trials import TrialLine
+
+_SHOWN_MEMBERS = 3
 
 
 def say(text: str) -> None:
@@ -27,13 +30,13 @@ class Printer(Listener):
     def say(self, text: str) -> None:
         say(text)
 
-    def progress(self, seconds_left: float, trials: int, best: Trial | None) -> None:
+    def progress(self, seconds_left: float, trials: int, best: TrialLine | None) -> None:
         terminal = sys.stdout.isatty()
         if not terminal and time.monotonic() < self._next:
             return
         self._next = time.monotonic() + 10
         words = [f"{max(seconds_left, 0):.0f} s left"] if math.isfinite(seconds_left) else []
-        words += [f"{trials} trials", *([f"best single model: {score_text(best.line['scores'])}"] if best else [])]
+        words += [f"{trials} trials", *([f"best single model: {score_text(best)}"] if best else [])]
         if not terminal:
             say(", ".join(words))
             return
@@ -51,15 +54,20 @@ class Printer(Listener):
             self._live = None
 
 
-def print_estimate(summary: dict[str, Any]) -> None:
-    say(f"\nExpected on new samples ({summary['validation']}):")
+def print_estimate(summary: Summary) -> None:
+    say(f"\nExpected {expected_on(summary)} ({summary['validation']}):")
     for name, ours in summary["estimate"].items():
         plain = summary.get("baseline", {}).get(name)
         say(f"  {name}: {figures_text(ours)}" + (f"; plain PLS: {figures_text(plain, limits=False)}" if plain else ""))
-        for member in summary["blend"][name][:3]:
+        if within := summary.get("within_batch", {}).get(name):
+            say(f"    within the known batches: {figures_text(within)}")
+        members = summary["blend"][name]
+        for member in members[:_SHOWN_MEMBERS]:
             say(f"    {member['weight']:4.0%}  {member['name']}")
-        if len(summary["blend"][name]) > 3:
-            say(f"          and {len(summary['blend'][name]) - 3} more")
+        if len(members) > _SHOWN_MEMBERS:
+            say(f"          and {len(members) - _SHOWN_MEMBERS} more")
+    for warning in summary["warnings"]:
+        say(f"Warning: {warning}")
 
 
 def print_evaluation(found: dict[str, Any], title: str) -> None:

@@ -2,11 +2,12 @@
 
 import io
 import sys
+import warnings
 
 import typer
 
 from automl.cli import maintain, plugins, search, use
-from automl.errors import UserError
+from automl.errors import ResultWarning, UserError
 
 app = typer.Typer(
     help="Find, validate and use calibrations for spectra.",
@@ -31,6 +32,8 @@ app.add_typer(plugins.app, name="plugins")
 def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")
+    # The commands print these themselves, beside the result.
+    warnings.simplefilter("ignore", ResultWarning)
     try:
         app(prog_name="automl")
     except (UserError, OSError) as error:

@@ -21,7 +21,7 @@ def _check_new(out: Path) -> None:
 
 
 def refit(
-    model: o.Model,
+    model: o.ModelFile,
     data: Annotated[
         list[str], Option(metavar="FILE...", help="The old samples and the new: a model holds no table of its samples.")
     ],
@@ -37,7 +37,7 @@ def refit(
     """Fit a model's recipe to old and new samples, and renew its intervals and domain."""
     from automl import api
     from automl.cli.console import print_estimate, print_evaluation, say
-    from automl.engine import refit as refitting
+    from automl.lab import refit as refitting
 
     _check_new(out)
     old = api.load(model, plugin or ())
@@ -50,8 +50,17 @@ def refit(
         say(
             f"{about['old_rows_absent']} of the old spectra are not in these files. To keep them, add theirs to --data."
         )
+    for change in about["corrections"]:
+        old_value = change["old"] or "blank"
+        say(
+            f"Corrected by {change['file']}: {change['target']} of {change['id']}, from {old_value} to {change['new']}."
+        )
+    for reason, names in about["dropped"].items():
+        say(f"Left out {len(names)} rows {reason}: {', '.join(names)}.")
     for note in new.summary["notes"] + new.summary["findings"]:
-        say(note)
+        # The rows that were left out are named in full above.
+        if not note.startswith("Left out"):
+            say(note)
     if about["before"]:
         print_evaluation(about["before"], "The old model on the new samples")
     print_estimate(new.summary)
@@ -59,11 +68,12 @@ def refit(
 
 
 def transfer(
-    model: o.Model,
+    model: o.ModelFile,
     data: Annotated[str, Option(metavar="NEW", help="Samples measured on the new instrument.")],
     out: NewModel,
     paired: Annotated[str | None, Option(metavar="OLD", help="The same samples on the model's own instrument.")] = None,
     reference: o.Reference = None,
+    zeros: o.Zeros = None,
     resample: o.Resample = False,
     decimal: o.Decimal = None,
     spectra_in: o.SpectraIn = None,
@@ -72,13 +82,13 @@ def transfer(
     """Adapt a model to a second instrument."""
     from automl import api
     from automl.cli.console import print_estimate, say
-    from automl.model import transfer as transferring
+    from automl.lab import transfer as transferring
 
     _check_new(out)
     first = api.load(model, plugin or ())
     new = api.read(data, reference, decimal=decimal, spectra_in=spectra_in)
     old = api.read(paired, decimal=decimal, spectra_in=spectra_in) if paired else None
-    second = transferring.transfer(first, new, old, resample)
+    second = transferring.transfer(first, new, old, resample=resample, zeros=zeros)
     second.save(out)
     about = second.summary["transfer"]
     for note in [
@@ -92,7 +102,7 @@ def transfer(
 
 
 def export(
-    model: o.Model,
+    model: o.ModelFile,
     format: Annotated[str, Option(metavar="coefficients|mlflow", help="A table on the raw axis, or an MLflow model.")],
     out: Annotated[Path, Option(metavar="PATH", help="A CSV file, or a new folder for MLflow.")],
     plugin: o.Plugins = None,
@@ -126,8 +136,8 @@ def ui(
     import time
     import webbrowser
 
-    from automl.engine.child import kill_descendants
-    from automl.engine.tracking import QUIET_MLFLOW, tracking_uri
+    from automl.processes import kill_descendants
+    from automl.tracking.store import QUIET_MLFLOW, sqlite_file, tracking_uri
 
     def listening() -> bool:
         with socket.socket() as probe:
@@ -137,8 +147,8 @@ def ui(
     if store.startswith(("http://", "https://")):
         print(f"Searches are tracked on a server, which has its own UI: {store}")
         return
-    if store.startswith("sqlite:///") and not Path(store.removeprefix("sqlite:///")).exists():
-        raise UserError(f"There is no MLflow store at {store}. Run this in the folder where you ran the search.")
+    if (file := sqlite_file(store)) and not file.exists():
+        raise UserError(f"There is no MLflow store at {file}. Run this in the folder where you ran the search.")
     if listening():
         raise UserError(f"Port {port} is in use. Give another --port.")
     command = [

@@ -7,7 +7,7 @@ from typer import Argument, Option
 
 _COLUMNS = "Reading the data"
 
-Model = Annotated[Path, Argument(help="A model file, or the folder of a search.", show_default=False)]
+ModelFile = Annotated[Path, Argument(help="A model file, or the folder of a search.", show_default=False)]
 Data = Annotated[
     str, Option("--data", metavar="FILE", help="A file or folder of spectra. FILE:PART names a sheet or variable.")
 ]
@@ -17,6 +17,18 @@ Group = Annotated[
     Option(
         "--group", metavar="COL", help="Rows with one value (sample, batch) stay in one fold.", rich_help_panel=_COLUMNS
     ),
+]
+BatchColumn = Annotated[
+    str | None,
+    Option(
+        "--batch",
+        metavar="COL",
+        help="Estimate the error for a new value of this column. Default: a batch, lot, date, site or the like.",
+        rich_help_panel=_COLUMNS,
+    ),
+]
+NoBatch = Annotated[
+    bool, Option("--no-batch", help="Estimate the error within the known batches.", rich_help_panel=_COLUMNS)
 ]
 Id = Annotated[
     str | None, Option("--id", metavar="COL", help="The column that names samples.", rich_help_panel=_COLUMNS)

@@ -10,6 +10,7 @@ from typer import Option
 
 import automl
 from automl.cli import options as o
+from automl.errors import UserError
 
 _RUNNING = "Running the search"
 
@@ -27,6 +28,12 @@ def _new_folder(data: str) -> Path:
     return folder
 
 
+def _batch_option(column: str | None, no_batch: bool) -> str | bool:
+    if column and no_batch:
+        raise UserError("Give --batch or --no-batch, not both.")
+    return column or not no_batch
+
+
 def search(
     task: Annotated[str, Option(metavar="regression|classification", help="Values or classes.")],
     data: o.Data,
@@ -39,6 +46,8 @@ def search(
         str | None, Option(metavar="FILE|COL=VALUE", help="Rows to score at the end. They never steer the search.")
     ] = None,
     group: o.Group = None,
+    batch: o.BatchColumn = None,
+    no_batch: o.NoBatch = False,
     id: o.Id = None,
     feature: o.Features = None,
     reference: o.Reference = None,
@@ -90,6 +99,7 @@ def search(
     from automl import api
     from automl.cli.console import Printer, print_estimate, print_evaluation, say
 
+    asked["batch"] = _batch_option(batch, asked.pop("no_batch"))
     folder = out if out or resume else _new_folder(data)
     printer = Printer()
     try:
@@ -114,6 +124,8 @@ def inspect(
     ] = None,
     target: o.Targets = None,
     group: o.Group = None,
+    batch: o.BatchColumn = None,
+    no_batch: o.NoBatch = False,
     id: o.Id = None,
     feature: o.Features = None,
     reference: o.Reference = None,
@@ -128,9 +140,9 @@ def inspect(
 ) -> None:
     """Show how a file is read, and what is wrong with it."""
     from automl import api
+    from automl.data.files import SeveralParts
     from automl.data.inspection import inspect_table
-    from automl.data.prepare import Selection
-    from automl.plugin.files import SeveralParts
+    from automl.data.prepare import DataOptions
     from automl.plugin.registry import registry
 
     for file in plugin or ():
@@ -140,8 +152,19 @@ def inspect(
     except SeveralParts as several:
         table = api.read(several.first, reference, id=id, decimal=decimal, spectra_in=spectra_in)
         table.notes.append(f"{several}. This is the first.")
-    selection = Selection(task or "", target or (), group, id, feature or (), range or (), shape, ordered, zeros)
-    found = inspect_table(table, selection)
+    options = DataOptions(
+        task=task or "",
+        targets=target or (),
+        group=group,
+        batch=_batch_option(batch, no_batch),
+        id=id,
+        features=feature or (),
+        ranges=range or (),
+        shape=shape,
+        ordered=ordered,
+        zeros=zeros,
+    )
+    found = inspect_table(table, options)
     if as_json:
         print(json.dumps(found))
         return

@@ -11,7 +11,7 @@ from automl.errors import UserError
 
 
 def check_output(out: Path, *inputs: str | Path | None) -> None:
-    from automl.plugin.files import split_source
+    from automl.data.files import split_source
 
     for source in filter(None, inputs):
         path = split_source(source)[0]
@@ -30,7 +30,7 @@ def check_output(out: Path, *inputs: str | Path | None) -> None:
 
 
 def predict(
-    model: o.Model,
+    model: o.ModelFile,
     data: o.Data,
     out: Annotated[Path, Option(metavar="FILE.csv", help="Where the predictions go.")],
     explain: Annotated[bool, Option("--explain", help="Add the linear and non-linear parts, and the cluster.")] = False,
@@ -58,7 +58,7 @@ def predict(
 
 
 def evaluate(
-    model: o.Model,
+    model: o.ModelFile,
     data: o.Data,
     reference: o.Reference = None,
     zeros: o.Zeros = None,
@@ -71,7 +71,7 @@ def evaluate(
     """Score a model on spectra with known lab values."""
     from automl import api
     from automl.cli.console import print_evaluation
-    from automl.model import evaluation
+    from automl.lab import evaluation
 
     calibration = api.load(model, plugin or ())
     table = api.read(data, reference, decimal=decimal, spectra_in=spectra_in)

@@ -5,12 +5,13 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from automl.data.folds import Folds, plan_folds
+from automl.data.batches import Batches
+from automl.data.folds import NESTED_SAMPLES, ValidationPlan, plan_batch_folds, plan_folds, plan_nesting
 from automl.data.inputs import Inputs
 from automl.data.layout import Layout
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, kw_only=True)
 class Dataset:
     x: np.ndarray
     y: np.ndarray
@@ -22,13 +23,18 @@ class Dataset:
     samples: np.ndarray
     """A number per row, shared by the scans of one sample."""
     groups: np.ndarray
-    """A number per row, shared by rows that stay in one fold: samples, or batches of them."""
+    """A number per row, shared by rows that stay in one fold: samples, or the user's groups of them."""
+    batches: Batches | None
+    """If there are any, the error is estimated for a new one."""
     ids: list[str]
-    id_column: str | None = None
-    group_column: str | None = None
-    group_names: list[str] | None = None
-    excluded: list[str] = field(default_factory=list)
-    zeros: str | None = None
+    columns: dict[str, list[str]]
+    """The table's other columns, for the rows that are used."""
+    id_column: str | None
+    group_column: str | None
+    left_out: dict[str, list[str]]
+    """The ids of the rows that are not used, by the reason."""
+    excluded_spectra: np.ndarray
+    """Digests of the spectra that the user excluded."""
     unused_batches: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     findings: list[str] = field(default_factory=list)
@@ -38,14 +44,36 @@ class Dataset:
         return "regression" if self.classes is None else "classification"
 
     def columns_of(self, target: int) -> list[int]:
-        """The columns of `y` that make up a target."""
+        """Return the columns of `y` that make up a target."""
         return [target] if self.classes is None else list(range(len(self.classes)))
 
-    def folds(self, seed: int) -> Folds:
-        return plan_folds(self.groups, self.samples, self.y.argmax(axis=1) if self.classes else None, seed)
+    def known(self, target: int) -> np.ndarray:
+        """Return, for each row, whether it has a value for the target."""
+        return ~np.isnan(self.y[:, target])
 
-    def fingerprint(self) -> str:
+    def plan_validation(self, seed: int) -> ValidationPlan:
+        strata = self.y.argmax(axis=1) if self.classes else None
+        groups_are_batches = self.batches is not None and self.batches.column == self.group_column
+        if groups_are_batches:
+            folds = plan_batch_folds(self.groups, self.samples, strata, seed, "groups")
+        else:
+            folds = plan_folds(self.groups, self.samples, strata, seed)
+        across_batches = None
+        if self.batches and not groups_are_batches:
+            across_batches = plan_batch_folds(self.batches.numbers, self.samples, strata, seed)
+        fewest_samples = min(len(np.unique(self.samples[self.known(target)])) for target in range(len(self.targets)))
+        nesting = plan_nesting(self.groups, self.samples, strata, seed) if fewest_samples <= NESTED_SAMPLES else None
+        return ValidationPlan(folds=folds, nesting=nesting, across_batches=across_batches)
+
+    def fingerprint(self, groups: np.ndarray) -> str:
+        """Return a digest of the spectra and targets, with the given grouping of their rows."""
         digest = hashlib.blake2b(repr((self.targets, self.classes, self.layout.shape)).encode())
-        for array in (self.x, self.y, self.groups, self.layout.axis):
+        for array in (self.x, self.y, groups, self.layout.axis):
             digest.update(np.ascontiguousarray(array).data)
         return digest.hexdigest()[:32]
+
+
+def spectrum_digests(x: np.ndarray) -> np.ndarray:
+    """Return a 64-bit digest of each row, which is the same in single and double precision."""
+    digests = b"".join(hashlib.blake2b(row.astype(np.float32).tobytes(), digest_size=8).digest() for row in x)
+    return np.frombuffer(digests, dtype="<u8")

@@ -1,7 +1,9 @@
 """Split rows for validation without ever parting a group."""
 
+import itertools
 import math
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -9,10 +11,71 @@ Split = tuple[np.ndarray, np.ndarray]
 """Rows to train on and rows to predict."""
 
 FEW_GROUPS = 10
+"""Up to this many groups or batches are left out one at a time."""
+
+NESTED_SAMPLES = 200
+"""Up to this many samples, a search can fit noise well enough that its choices need nested validation."""
+
+_BLOCKS = 5
+# Leaving out a pair of blocks must leave at least two groups to learn from.
+_FEWEST_NESTED_GROUPS = 4
+_TINY_ROWS, _SMALL_ROWS, _LARGE_ROWS, _HUGE_ROWS = 64, 200, 2500, 30_000
+# Large data needs no full rotation: this many held-out rows, of this many samples, measure an error well.
+_ENOUGH_ROWS, _ENOUGH_SAMPLES = 1400, 200
+# Where more of the training rows than this belong to the scored samples, those are scored a third at a time.
+_MOST_WITHHELD = 0.3
+
+
+@dataclass(frozen=True, eq=False)
+class Folds:
+    """Splits whose held-out predictions are laid end to end."""
+
+    splits: list[Split]
+    description: str
+
+    @cached_property
+    def rows(self) -> np.ndarray:
+        """The row of each held-out prediction. With repeats, a row comes more than once."""
+        return np.concatenate([test for _, test in self.splits])
+
+
+@dataclass(frozen=True, eq=False)
+class Nesting:
+    """The rows in blocks, and a split that leaves out each pair of blocks.
+
+    A row that is held out together with block b is predicted by a model that knows nothing of b. Choices made on such
+    predictions can be scored on b.
+    """
+
+    block_of_row: np.ndarray
+    pairs: Folds
+    partner: np.ndarray
+    """For each of the pairs' predictions, the other block that was left out with the row's own."""
+
+    @property
+    def blocks(self) -> range:
+        return range(int(self.block_of_row.max()) + 1)
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class ValidationPlan:
+    """All the splits of one search."""
+
+    folds: Folds
+    """What every trial is validated on, so that their predictions can be blended."""
+    nesting: Nesting | None = None
+    """For few samples: further splits that every trial is validated on."""
+    across_batches: Folds | None = None
+    """Where the folds mix batches: splits that leave whole batches out, for the members of the blend."""
+
+    @property
+    def description(self) -> str:
+        """How the headline figure is validated."""
+        return (self.across_batches or self.folds).description
 
 
 def split_groups(groups: np.ndarray, count: int, seed: int, strata: np.ndarray | None = None) -> list[Split]:
-    """Folds of about equal size. With `strata` (class numbers), each class is spread over the folds."""
+    """Return folds of about equal size. With `strata` (class numbers), each class is spread over the folds."""
     _, first, group, sizes = np.unique(groups, return_index=True, return_inverse=True, return_counts=True)
     count = min(count, len(sizes))
     kinds = np.zeros(len(sizes), dtype=int) if strata is None else strata[first]
@@ -21,6 +84,7 @@ def split_groups(groups: np.ndarray, count: int, seed: int, strata: np.ndarray |
     total, held = [0] * count, [[0] * count for _ in range(kinds.max() + 1)]
     fold_of = np.empty(len(sizes), dtype=int)
     for member, size, kind in zip(order.tolist(), sizes[order].tolist(), kinds[order].tolist(), strict=True):
+        # The fold with the least of this class, and of those the smallest.
         fold_of[member] = fold = min(zip(held[kind], total, range(count), strict=True))[2]
         total[fold] += size
         held[kind][fold] += size
@@ -29,47 +93,66 @@ def split_groups(groups: np.ndarray, count: int, seed: int, strata: np.ndarray |
 
 
 def folds_needed(rows: int, count: int) -> int:
-    """Large data needs no full rotation: a few thousand held-out rows measure an error well."""
-    return count if rows <= 2500 else min(count, math.ceil(1400 * count / rows))
+    """Return how many of `count` folds hold out enough rows."""
+    return count if rows <= _LARGE_ROWS else min(count, math.ceil(_ENOUGH_ROWS * count / rows))
 
 
-@dataclass(frozen=True, eq=False)
-class Folds:
-    """The splits that every trial of a search uses."""
-
-    splits: list[Split]
-    description: str
-
-    @property
-    def rows(self) -> np.ndarray:
-        """The row of each out-of-fold prediction. With repeats, a row comes more than once."""
-        return np.concatenate([test for _, test in self.splits])
+def inner_units(groups: np.ndarray, samples: np.ndarray, fewest_groups: int) -> np.ndarray:
+    """Return what an inner split keeps whole: the groups, unless they are too few or share samples."""
+    pairs = samples * (groups.max() + 1) + groups
+    samples_recur = len(np.unique(pairs)) > len(np.unique(samples))
+    return samples if samples_recur or len(np.unique(groups)) < fewest_groups else groups
 
 
 def plan_folds(groups: np.ndarray, samples: np.ndarray, strata: np.ndarray | None, seed: int) -> Folds:
-    folds = _by_group(groups, strata, seed)
-    return Folds([part for split in folds.splits for part in _unseen(split, samples, seed)], folds.description)
-
-
-def _unseen(split: Split, samples: np.ndarray, seed: int) -> list[Split]:
-    """Where samples recur across groups, train on none of those being scored, in thirds if that leaves too few."""
-    train, test = split
-    parts = [test]
-    if np.isin(samples[train], samples[test]).mean() > 0.3:
-        parts = [test[third] for _, third in split_groups(samples[test], 3, seed)]
-    return [(train[~np.isin(samples[train], samples[part])], part) for part in parts]
-
-
-def _by_group(groups: np.ndarray, strata: np.ndarray | None, seed: int) -> Folds:
+    """Return the folds for groups that are samples, of which a part may stand for all."""
     rows, units = len(groups), len(np.unique(groups))
     if units <= FEW_GROUPS:
-        return Folds(split_groups(groups, units, seed), f"each of {units} groups left out in turn")
-    count = 10 if rows <= 200 or rows > 30_000 else 5
-    splits = split_groups(groups, count, seed, strata)[: folds_needed(rows, count)]
-    if len(splits) < count:
-        return Folds(
-            splits, f"{sum(len(test) for _, test in splits):,} rows held out, in {len(splits)} of {count} folds"
-        )
-    if rows <= 64:
-        return Folds(splits + split_groups(groups, count, seed + 1, strata), f"{count}-fold cross-validation, twice")
-    return Folds(splits, f"{count}-fold cross-validation")
+        return plan_batch_folds(groups, samples, strata, seed, "groups")
+    count = 10 if rows <= _SMALL_ROWS or rows > _HUGE_ROWS else 5
+    needed = max(folds_needed(rows, count), math.ceil(_ENOUGH_SAMPLES * count / units))
+    splits = split_groups(groups, count, seed, strata)[:needed]
+    description = f"{count}-fold cross-validation"
+    if needed < count:
+        description = f"{sum(len(test) for _, test in splits):,} rows held out, in {len(splits)} of {count} folds"
+    elif rows <= _TINY_ROWS:
+        splits += split_groups(groups, count, seed + 1, strata)
+        description += ", twice"
+    return Folds(_without_scored_samples(splits, samples, seed), description)
+
+
+def plan_batch_folds(
+    batches: np.ndarray, samples: np.ndarray, strata: np.ndarray | None, seed: int, noun: str = "batches"
+) -> Folds:
+    """Return folds that score every batch, however many rows there are."""
+    rows, units = len(batches), len(np.unique(batches))
+    if units <= FEW_GROUPS:
+        splits, description = split_groups(batches, units, seed), f"each of {units} {noun} left out in turn"
+    else:
+        count = 10 if rows <= _SMALL_ROWS else 5 if rows <= _HUGE_ROWS else 3
+        splits, description = split_groups(batches, count, seed, strata), f"{units} {noun} left out in {count} folds"
+    return Folds(_without_scored_samples(splits, samples, seed), description)
+
+
+def _without_scored_samples(splits: list[Split], samples: np.ndarray, seed: int) -> list[Split]:
+    """Where samples recur across groups, train on none of those being scored."""
+    found = []
+    for train, test in splits:
+        parts = [test]
+        if np.isin(samples[train], samples[test]).mean() > _MOST_WITHHELD:
+            parts = [test[third] for _, third in split_groups(samples[test], 3, seed)]
+        found += [(train[~np.isin(samples[train], samples[part])], part) for part in parts]
+    return found
+
+
+def plan_nesting(groups: np.ndarray, samples: np.ndarray, strata: np.ndarray | None, seed: int) -> Nesting:
+    units = inner_units(groups, samples, _FEWEST_NESTED_GROUPS)
+    block_of_row = np.empty(len(units), dtype=int)
+    for block, (_, rows) in enumerate(split_groups(units, _BLOCKS, seed, strata)):
+        block_of_row[rows] = block
+    splits, partners = [], []
+    for one, other in itertools.combinations(range(block_of_row.max() + 1), 2):
+        held = np.isin(block_of_row, (one, other))
+        splits.append((np.flatnonzero(~held), np.flatnonzero(held)))
+        partners.append(np.where(block_of_row[held] == one, other, one))
+    return Nesting(block_of_row, Folds(splits, "each pair of blocks left out"), np.concatenate(partners))

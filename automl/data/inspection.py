@@ -8,7 +8,7 @@ import numpy as np
 from automl.data import findings
 from automl.data.dataset import Dataset
 from automl.data.inputs import Inputs, describe_axis
-from automl.data.prepare import Selection, prepare, row_ids
+from automl.data.prepare import DataOptions, prepare, row_ids
 from automl.data.roles import id_column, infer_targets, roles
 from automl.data.table import Table
 from automl.errors import UserError, listing
@@ -33,18 +33,19 @@ def understanding(data: Dataset) -> list[str]:
     return lines + data.notes + [f"Check: {finding}" for finding in data.findings]
 
 
-def inspect_table(table: Table, selection: Selection) -> dict[str, Any]:
+def inspect_table(table: Table, options: DataOptions) -> dict[str, Any]:
     kinds = roles(table)
-    targets = [table.column(name) for name in selection.targets]
-    group = selection.group and table.column(selection.group)
-    id_name = table.column(selection.id) if selection.id else id_column(kinds)
+    targets = [table.column(name) for name in options.targets]
+    group = options.group and table.column(options.group)
+    id_name = table.column(options.id) if options.id else id_column(kinds)
     measured = any(kinds[name] == "measurement" for name in targets or kinds)
-    selection = replace(selection, task=selection.task or ("regression" if measured else "classification"))
-    axis, problems = table.axis, []
+    options = replace(options, task=options.task or ("regression" if measured else "classification"))
+    axis, problems, batch = table.axis, [], None
     try:
-        data = prepare(table, selection)
+        data = prepare(table, options)
         targets, understood, samples = data.targets, understanding(data), int(data.samples.max()) + 1
         axis = axis if len(axis) else data.inputs.axis
+        batch = data.batches.column if data.batches else None
         group = group or (id_name if id_name and len(set(table.columns[id_name])) < len(table) else None)
     except UserError as error:
         problems, samples = [str(error)], None
@@ -61,7 +62,7 @@ def inspect_table(table: Table, selection: Selection) -> dict[str, Any]:
                 f"Check: {text}" for text in findings.spectrum_findings(table.spectra, axis, row_ids(table, id_name))
             ]
         try:
-            targets = targets or infer_targets({k: v for k, v in kinds.items() if k != group}, selection.task)
+            targets = targets or infer_targets({k: v for k, v in kinds.items() if k != group}, options.task)
         except UserError:
             targets = []
     return {
@@ -70,6 +71,7 @@ def inspect_table(table: Table, selection: Selection) -> dict[str, Any]:
         "axis": [float(axis[0]), float(axis[-1])] if len(table.axis) else None,
         "targets": targets,
         "group": group,
+        "batch": batch,
         "id": id_name,
         "samples": samples,
         "columns": kinds,

@@ -7,28 +7,35 @@ from dataclasses import dataclass
 import numpy as np
 
 from automl.data import findings
+from automl.data.batches import Batches, guess_batches, named_batches
 from automl.data.cells import to_number
-from automl.data.dataset import Dataset
-from automl.data.groups import MIN_SAMPLES, find_groups, sample_names
+from automl.data.dataset import Dataset, spectrum_digests
+from automl.data.groups import Naming, find_units
 from automl.data.inputs import Inputs
 from automl.data.layout import Layout, looks_ordered
+from automl.data.replicates import MIN_SAMPLES, Likeness
 from automl.data.roles import id_column, infer_targets, roles
 from automl.data.table import Table
 from automl.errors import UserError, choose, listing
 
 TASKS = ("regression", "classification")
 MAX_CLASSES = 200
+_BATCH_ROLES = ("batch", "date")
 _NUMBER = r"(-?\d+(?:[.,]\d+)?)"
 
 
-@dataclass(frozen=True)
-class Selection:
-    """Which columns and rows to use, and as what."""
+@dataclass(frozen=True, kw_only=True)
+class DataOptions:
+    """Which columns and rows to use, and as what. The fields are the options of `automl search`."""
 
     task: str = "regression"
     targets: Sequence[str] = ()
     group: str | None = None
+    batch: str | bool = True
+    """A column, True to look for one, or False to use none."""
     id: str | None = None
+    id_is_guess: bool = False
+    """Whether `id` is an earlier guess of ours, and not the user's word."""
     features: Sequence[str] = ()
     ranges: Sequence[str] = ()
     shape: str | None = None
@@ -37,18 +44,101 @@ class Selection:
     exclude: Sequence[str] = ()
 
 
-def prepare(table: Table, selection: Selection, inputs: Inputs | None = None) -> Dataset:
+@dataclass(frozen=True, kw_only=True)
+class _Headings:
+    """The table's own spelling of each column that has a use."""
+
+    targets: list[str]
+    features: list[str]
+    batch: str | None
+    naming: Naming
+
+
+def prepare(table: Table, options: DataOptions, inputs: Inputs | None = None) -> Dataset:
     """`inputs` is given when the columns are those of an existing model."""
-    task = choose(selection.task, TASKS, "task")
+    task = choose(options.task, TASKS, "task")
     notes = list(table.notes)
+    headings = _find_headings(table, options, task)
+    naming, targets = headings.naming, headings.targets
+
+    ids = row_ids(table, naming.id)
+    y, classes = _targets(table, targets, task, options.zeros, notes)
+    excluded, unknown = _excluded_rows(ids, options.exclude), np.isnan(y).all(axis=1)
+    left_out = _left_out(ids, {"as asked": excluded, "with no target value": unknown & ~excluded}, notes)
+    kept = np.flatnonzero(~(excluded | unknown))
+    if len(kept) < MIN_SAMPLES:
+        raise UserError(f"Only {len(kept)} rows have a target value; a search needs at least {MIN_SAMPLES} samples.")
+    unwanted = table.take(np.flatnonzero(excluded))
+    if len(kept) < len(table):
+        table, y, ids = table.take(kept), y[kept], [ids[row] for row in kept]
+    if classes is not None:
+        present = np.flatnonzero(y.any(axis=0))
+        classes, y = [classes[place] for place in present], y[:, present]
+
+    inputs = inputs or _inputs(table, options, naming.others, headings.features, notes)
+    x = inputs.matrix(table)
+    if not np.ptp(x, axis=0).any():
+        raise UserError("All spectra are the same, so there is nothing to learn from.")
+    units = find_units(table, Likeness(x, y, classes is not None), naming, notes)
+    unused = {name: kind for name, kind in naming.others.items() if name not in (inputs.names or ())}
+    batch_columns = [name for name, kind in unused.items() if kind in _BATCH_ROLES]
+
+    batches = None
+    if headings.batch and headings.batch != naming.group:
+        batches = named_batches(table, headings.batch, units.samples)
+    elif naming.group and not units.groups_are_samples:
+        batches = Batches.of_groups(naming.group, table.columns[naming.group], units.groups)
+    elif options.batch:
+        batches = guess_batches(table, batch_columns, x, y, units.samples, notes)
+    if batches and batches.column != naming.group:
+        unused.pop(batches.column, None)
+        notes.append(
+            f"Batches: {len(batches.names)} from '{batches.column}'. The estimate and the intervals are for a new "
+            "batch; --no-batch turns that off."
+        )
+
+    data = Dataset(
+        x=x,
+        y=y,
+        targets=targets,
+        classes=classes,
+        inputs=inputs,
+        layout=_layout(x, inputs, options),
+        samples=units.samples,
+        groups=units.groups,
+        batches=batches,
+        ids=ids,
+        columns=table.columns,
+        id_column=naming.id,
+        group_column=naming.group,
+        left_out=left_out,
+        excluded_spectra=spectrum_digests(inputs.extract(unwanted)[0] if len(unwanted) else x[:0]),
+        unused_batches=[name for name in batch_columns if name in unused],
+        notes=notes,
+    )
+    _check_targets(data)
+    if unused:
+        notes.append(f"Not used: {listing((f'{name} ({kind})' for name, kind in unused.items()), 15)}.")
+    data.findings = findings.spectrum_findings(x[:, : len(inputs.axis)], inputs.axis, ids)
+    data.findings += findings.target_findings(data)
+    data.findings += [
+        f"'{name}' looks like a train/test column. Its rows are used alike unless you give --test {name}=VALUE."
+        for name, kind in unused.items()
+        if kind == "split" and len(set(table.columns[name])) > 1
+    ]
+    return data
+
+
+def _find_headings(table: Table, options: DataOptions, task: str) -> _Headings:
     kinds = roles(table)
-    group = selection.group and table.column(selection.group)
-    named_id = selection.id and table.column(selection.id)
-    features = [table.column(name) for name in selection.features]
-    targets = list(dict.fromkeys(table.column(name) for name in selection.targets))
-    if clash := set(targets) & {*features, named_id}:
-        raise UserError(f"'{clash.pop()}' cannot be both a target and an input or id.")
-    free = {name: kind for name, kind in kinds.items() if name not in (named_id, *features, *targets)}
+    group = table.column(options.group) if options.group else None
+    batch = table.column(options.batch) if isinstance(options.batch, str) else None
+    named_id = table.column(options.id) if options.id else None
+    features = [table.column(name) for name in options.features]
+    targets = list(dict.fromkeys(table.column(name) for name in options.targets))
+    if clash := set(targets) & {*features, named_id, batch}:
+        raise UserError(f"'{clash.pop()}' cannot be both a target and an input, id or batch.")
+    free = {name: kind for name, kind in kinds.items() if name not in (named_id, batch, *features, *targets)}
     id_name = named_id or id_column(free)
     free = {name: kind for name, kind in free.items() if name not in (group, id_name)}
     if not targets:
@@ -62,42 +152,21 @@ def prepare(table: Table, selection: Selection, inputs: Inputs | None = None) ->
             raise UserError(f"'{damaged[0]}' looks like a channel with a damaged heading. Mend it, or give --target.")
     if task == "classification" and len(targets) > 1:
         raise UserError(f"Classification takes one --target, not {listing(targets)}.")
+    naming = Naming(
+        id=id_name,
+        id_is_named=named_id is not None and not options.id_is_guess,
+        group=group,
+        group_is_batch=group is not None and (group == batch or kinds[group] in _BATCH_ROLES),
+        others={name: kind for name, kind in free.items() if name not in targets},
+    )
+    return _Headings(targets=targets, features=features, batch=batch, naming=naming)
 
-    ids = row_ids(table, id_name)
-    y, classes = _targets(table, targets, task, selection.zeros, notes)
-    keep = _usable_rows(y, ids, selection.exclude, notes)
-    if not keep.all():
-        table, y, ids = table.take(np.flatnonzero(keep)), y[keep], np.array(ids)[keep].tolist()
-    if classes is not None:
-        classes, y = ([classes[place] for place in np.flatnonzero(y.any(axis=0))], y[:, y.any(axis=0)])
-    free = {name: kind for name, kind in free.items() if name not in targets}
-    inputs = inputs or _inputs(table, selection, free, features, notes)
-    x = inputs.matrix(table)
-    spectra = x[:, : len(inputs.axis)]
-    if not np.ptp(x, axis=0).any():
-        raise UserError("All spectra are the same, so there is nothing to learn from.")
-    shape = _shape(selection.shape, x.shape[1])
-    ordered = selection.ordered
+
+def _layout(x: np.ndarray, inputs: Inputs, options: DataOptions) -> Layout:
+    shape, channels, ordered = _shape(options.shape, x.shape[1]), len(inputs.axis), options.ordered
     if ordered is None:
-        ordered = inputs.names is None and shape is None and looks_ordered(spectra)
-    layout = Layout(inputs.axis, ordered, shape, extras=x.shape[1] - len(inputs.axis))
-    names = sample_names(table, y, free, id_name, classes is not None)
-    samples, groups = find_groups(table, x, y, classes is not None, names, group, notes)
-    data = Dataset(x, y, targets, classes, inputs, layout, samples, groups, ids, id_name, group, notes=notes)
-    data.excluded, data.zeros = list(selection.exclude) if id_name else [], selection.zeros
-    data.group_names = table.columns[group] if group else None
-    _check_targets(data)
-    unused = {name: kind for name, kind in free.items() if name not in (inputs.names or ())}
-    if unused:
-        notes.append(f"Not used: {listing((f'{name} ({kind})' for name, kind in unused.items()), 15)}.")
-    data.unused_batches = [name for name, kind in unused.items() if kind in ("batch", "date")]
-    data.findings = findings.spectrum_findings(spectra, inputs.axis, ids) + findings.target_findings(data)
-    data.findings += [
-        f"'{name}' looks like a train/test column. Its rows are used alike unless you give --test {name}=VALUE."
-        for name, kind in unused.items()
-        if kind == "split" and len(set(table.columns[name])) > 1
-    ]
-    return data
+        ordered = inputs.names is None and shape is None and looks_ordered(x[:, :channels])
+    return Layout(inputs.axis, ordered, shape, extras=x.shape[1] - channels)
 
 
 def row_ids(table: Table, id_name: str | None) -> list[str]:
@@ -105,10 +174,14 @@ def row_ids(table: Table, id_name: str | None) -> list[str]:
     return [cell or f"row {row + 1}" for row, cell in enumerate(cells)]
 
 
+def zeros_meaning(zeros: str | None) -> str | None:
+    return zeros and choose(zeros, ("missing", "real"), "--zeros value")
+
+
 def read_targets(table: Table, targets: Sequence[str], zeros: str | None) -> np.ndarray:
     """Lab values, NaN where missing. Zeros that look like missing values need the user's word."""
     y = np.column_stack([table.numbers(name) for name in targets])
-    zeros = zeros and choose(zeros, ("missing", "real"), "--zeros value")
+    zeros = zeros_meaning(zeros)
     for name, values in zip(targets, y.T, strict=True):
         if zeros == "missing":
             values[values == 0] = np.nan
@@ -124,7 +197,7 @@ def _targets(
     table: Table, targets: list[str], task: str, zeros: str | None, notes: list[str]
 ) -> tuple[np.ndarray, list[str] | None]:
     if task == "regression":
-        if zeros and zeros.casefold() == "missing":
+        if zeros_meaning(zeros) == "missing":
             notes.append("Target values of 0 count as missing.")
         return read_targets(table, targets, zeros), None
     labels = table.columns[targets[0]]
@@ -139,28 +212,26 @@ def _targets(
     return y, classes
 
 
-def _usable_rows(y: np.ndarray, ids: list[str], exclude: Sequence[str], notes: list[str]) -> np.ndarray:
-    unwanted = [
-        choose(f"row {name}" if name not in ids and f"row {name}" in ids else name, ids, "id") for name in exclude
-    ]
-    excluded, unknown = np.isin(ids, unwanted), np.isnan(y).all(axis=1)
-    for rows, why in ((excluded, "as asked"), (unknown & ~excluded, "with no target value")):
-        if rows.any():
-            notes.append(f"Left out {rows.sum()} rows {why}: {listing(np.array(ids)[rows])}.")
-    keep = ~(excluded | unknown)
-    if keep.sum() < MIN_SAMPLES:
-        raise UserError(f"Only {keep.sum()} rows have a target value; a search needs at least {MIN_SAMPLES} samples.")
-    return keep
+def _excluded_rows(ids: list[str], exclude: Sequence[str]) -> np.ndarray:
+    """Return, for each row, whether `exclude` has its id or, where it has no id, its number."""
+    names = [f"row {name}" if name not in ids and f"row {name}" in ids else name for name in exclude]
+    return np.isin(ids, [choose(name, ids, "id") for name in names])
 
 
-def _inputs(table: Table, selection: Selection, free: dict[str, str], features: list[str], notes: list[str]) -> Inputs:
+def _left_out(ids: list[str], reasons: dict[str, np.ndarray], notes: list[str]) -> dict[str, list[str]]:
+    found = {reason: [ids[row] for row in np.flatnonzero(rows)] for reason, rows in reasons.items() if rows.any()}
+    notes += [f"Left out {len(names)} rows {reason}: {listing(names)}." for reason, names in found.items()]
+    return found
+
+
+def _inputs(table: Table, options: DataOptions, free: dict[str, str], features: list[str], notes: list[str]) -> Inputs:
     def levels(name: str) -> list[str] | None:
         numeric = np.mean([np.isfinite(to_number(cell, table.decimal)) for cell in table.columns[name]]) > 0.5
         return None if numeric else sorted(set(table.columns[name]) - {""})
 
     extras = {name: levels(name) for name in features}
     if not len(table.axis):
-        if selection.ranges:
+        if options.ranges:
             raise UserError("--range needs an axis, and this is a plain table.")
         names = [name for name, kind in free.items() if kind in ("measurement", "code", "flag") and not levels(name)]
         if not names:
@@ -168,11 +239,11 @@ def _inputs(table: Table, selection: Selection, free: dict[str, str], features: 
         notes.append(f"A plain table with no axis. The features are {listing(names)}.")
         return Inputs(np.arange(1.0, len(names) + 1), names, extras)
     axis = table.axis
-    if selection.shape is None and len(measured := axis[findings.measured_range(table.spectra)]) < len(axis):
+    if options.shape is None and len(measured := axis[findings.measured_range(table.spectra)]) < len(axis):
         axis = measured
         notes.append(f"Rows are padded with zeros: using {axis[0]:g} to {axis[-1]:g}, the range measured in all.")
-    if selection.ranges:
-        axis = axis[np.any([_within(axis, text) for text in selection.ranges], axis=0)]
+    if options.ranges:
+        axis = axis[np.any([_within(axis, text) for text in options.ranges], axis=0)]
     return Inputs(axis, None, extras)
 
 

@@ -1,12 +1,20 @@
 """Find the rows that are scans of one sample."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 Links = np.ndarray
 """Pairs of rows, shape (pairs, 2)."""
 
+MIN_SAMPLES = 5
+MOST_SCANS = 6
+"""Sets of up to this many rows look like the scans of a sample."""
+
+# The share of the variance that may lie within samples, for their rows to count as the same, or as alike.
+_SAME, _ALIKE = 0.02, 0.4
 _NEIGHBOURS = 25
 _GAP = 3.0
 # Spectra with different lab values are more likely close by chance, so they need a wider gap.
@@ -36,6 +44,54 @@ def connect(rows: int, *links: Links) -> np.ndarray:
     return np.unique([root(row) for row in range(rows)], return_inverse=True)[1]
 
 
+@dataclass(frozen=True, eq=False)
+class Likeness:
+    """Tells whether linked rows resemble each other as the scans of one sample do."""
+
+    x: np.ndarray
+    y: np.ndarray
+    classes: bool
+
+    def same_targets(self, links: Links) -> bool:
+        return _share_within(self.y, links) <= _SAME
+
+    def alike_targets(self, links: Links) -> bool:
+        return _share_within(self.y, links) <= _ALIKE
+
+    def alike_spectra(self, links: Links) -> bool:
+        return min(_share_within(points, links) for points in self._points) <= _ALIKE
+
+    @cached_property
+    def _points(self) -> tuple[np.ndarray, np.ndarray]:
+        return _sketch(self.x)
+
+
+def _share_within(values: np.ndarray, links: Links) -> float:
+    """Return 0 if linked rows are equal, and about 1 if they differ as much as any two rows or cannot be compared."""
+    others, ratios = np.random.default_rng(0).permutation(len(values)), []
+    for column in values.T:
+        linked, usual = np.abs(column[links[:, 0]] - column[links[:, 1]]), np.abs(column - column[others])
+        linked, usual = linked[~np.isnan(linked)], usual[~np.isnan(usual)]
+        if len(linked) and usual.any():
+            # Gaps are capped, so that one mistyped lab value decides nothing.
+            cap = np.quantile(usual[usual > 0], 0.75)
+            ratios.append(np.minimum(linked, cap).mean() / np.minimum(usual, cap).mean())
+    return float(np.mean(np.square(ratios))) if ratios else 1.0
+
+
+def cut_across(links: Links, others: Links, rows: int) -> bool:
+    """Return whether two kinds of link together would chain rows into sets far larger than either makes."""
+    largest = [np.bincount(connect(rows, *kinds)).max() for kinds in ([links], [others], [links, others])]
+    return bool(largest[2] > 2 * max(largest[:2]))
+
+
+def unless_chance(runs: Links, rows: int, *named: Links) -> Links:
+    """Where replicates are named, the few equal lab values between neighbouring samples are chance."""
+    known = connect(rows, *named)
+    inside = known[runs[:, 0]] == known[runs[:, 1]]
+    return runs[inside] if inside.sum() > len(runs) / 2 else runs
+
+
 def _sorted_ties(x: np.ndarray, level: np.ndarray) -> bool:
     """Whether equal values are neighbours only because the file is sorted: uneven runs, of spectra no more alike."""
     steps = np.diff(level)
@@ -51,7 +107,7 @@ def same_target_runs(x: np.ndarray, y: np.ndarray) -> Links:
     values, level, counts = np.unique(np.nan_to_num(y, nan=np.inf), axis=0, return_inverse=True, return_counts=True)
     repeats = np.flatnonzero(np.diff(level.ravel()) == 0)
     by_chance = (counts * (counts - 1)).sum() / len(y)
-    short_runs = len(y) / (len(y) - len(repeats)) <= 6
+    short_runs = len(y) / (len(y) - len(repeats)) <= MOST_SCANS
     continuous = len(values) >= 10 or (len(values) >= 5 and short_runs)
     if not continuous or len(repeats) <= by_chance + 3 * np.sqrt(by_chance) or _sorted_ties(x, level.ravel()):
         repeats = repeats[:0]
@@ -113,6 +169,6 @@ def _isolated_sets(points: np.ndarray, y: np.ndarray, classes: bool) -> Links:
         alike = np.array_equal(y[rows], y[rows[:1] * len(rows)], equal_nan=True)
         # A tight set may also be a kind of material, or a whole class.
         whole_class = classes and alike and (y[:, y[rows[0]].argmax()].sum() == len(rows))
-        if len(votes) > len(rows) / 2 and (alike or (len(rows) <= 6 and all(votes))) and not whole_class:
+        if len(votes) > len(rows) / 2 and (alike or (len(rows) <= MOST_SCANS and all(votes))) and not whole_class:
             links += [(rows[0], row) for row in rows[1:]]
     return np.array(links, dtype=int).reshape(-1, 2)

@@ -12,7 +12,12 @@ from automl.errors import UserError, listing
 _THING = "sample|specimen|probe|echantillon|muestra"
 _SAMPLE_ID = re.compile(rf"(({_THING}|lab) ?)?(id|name|no|nr|num|number)|({_THING})s?( ?code)?")
 _OTHER_ID = re.compile(r"(.* )?(id|index|row|file|filename|barcode|uuid)|unnamed.*|#")
-_BATCH = re.compile(r"(.* )?(batch|lot|season|year|day|site|instrument|operator|plate|pop|run)( .*)?")
+_BATCH_WORD = (
+    "batch(es)?|(lot|season|year|week|day|site|instrument|spectrometer|campaign|operator|plate|pop|run)s?|stud(y|ies)"
+)
+_BATCH = re.compile(rf"(.* )?({_BATCH_WORD}) ?(id|no|nr|num|number|name|code|#|\d+)?( .*)?")
+# A lot may be numbered 24.1, which under any other heading is a measurement.
+_LOT = re.compile(r"(batch|lot) ?(id|no|nr|num|number|code|#)?")
 _CODE = re.compile(r"(.* )?(rep|replicate|repeat|scan|code|fold)( .*)?")
 _DATE_NAME = re.compile(r"(.* )?(date|timestamp|datetime)( .*)?")
 _DATE = re.compile(r"\d{1,4}([-/.])(\d{1,2}|[A-Za-z]{3,9})\1\d{1,4}([ T].*)?|\d{1,2}:\d\d(:\d\d)?")
@@ -42,7 +47,7 @@ def role(table: Table, name: str) -> str:
     values = to_numbers([cell.removesuffix("%") for cell in cells], table.decimal)
     numbers = values[np.isfinite(values)]
     numeric = len(numbers) > len(cells) / 2
-    if numeric and (numbers % 1 != 0).any():
+    if numeric and (numbers % 1 != 0).any() and not _LOT.fullmatch(words):
         return "measurement"
     if _BATCH.fullmatch(words):
         return "batch"
@@ -61,7 +66,16 @@ def roles(table: Table) -> dict[str, str]:
 def id_column(found: dict[str, str]) -> str | None:
     """The column that names samples, in preference to one that only counts rows."""
     ids = [name for name, kind in found.items() if kind == "id"]
-    return min(ids, key=lambda name: (not _SAMPLE_ID.fullmatch(_words(name)), _counts(name)), default=None)
+    return min(ids, key=lambda name: (not heading_says_id(name), _counts(name)), default=None)
+
+
+def heading_says_id(name: str) -> bool:
+    """Return whether a heading is like `id`, `name` or `sample`, and not like `cup_id`."""
+    return bool(_SAMPLE_ID.fullmatch(_words(name)))
+
+
+def heading_says_sample(name: str) -> bool:
+    return heading_says_id(name) and bool(re.match(_THING, _words(name)))
 
 
 def _counts(name: str) -> bool:

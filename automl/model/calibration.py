@@ -1,6 +1,5 @@
 """A fitted calibration. It predicts without the engine."""
 
-import hashlib
 import json
 from collections.abc import Iterator
 from dataclasses import dataclass, field, fields
@@ -10,19 +9,22 @@ from typing import Any
 
 import numpy as np
 
+from automl.data.files import read_table
 from automl.data.inputs import Inputs
 from automl.data.table import Table, from_array, from_frame
 from automl.errors import UserError
+from automl.fitting.classes import softmax
+from automl.fitting.preprocess import apply_step
+from automl.fitting.slots import model_of
+from automl.fitting.state import digest
+from automl.fitting.view import chunks
 from automl.model import archive, domain
 from automl.model.predictions import prediction_columns
+from automl.model.recipe import Recipe
 from automl.model.standardise import standardise
-from automl.plugin.classes import softmax
-from automl.plugin.files import read_table
-from automl.plugin.preprocess import apply_step
+from automl.model.summary import Estimate, Summary
 from automl.plugin.records import State
-from automl.plugin.registry import registry
-from automl.plugin.slots import model_of
-from automl.plugin.view import chunks
+from automl.plugin.registry import plugins_in, registry
 from automl.space.nodes import Candidate
 
 
@@ -44,11 +46,10 @@ class Calibration:
     members: list[Member]
     domain: State
     half_widths: np.ndarray | None
-    """Of each target's 90% interval."""
-    summary: dict[str, Any]
+    """For each target, half the width of its 90% interval."""
+    summary: Summary
     """What summary.json holds, the error estimate among it."""
-    recipe: dict[str, Any]
-    """How the data was read: ordered, shape, id and group."""
+    recipe: Recipe
     seen: np.ndarray
     """Digests of the training spectra."""
     transfers: list[State] = field(default_factory=list)
@@ -62,7 +63,7 @@ class Calibration:
         return self.summary["model"]
 
     @property
-    def estimate(self) -> dict[str, dict[str, float]]:
+    def estimate(self) -> dict[str, Estimate]:
         return self.summary["estimate"]
 
     def predict(self, data: Any, resample: bool = False) -> np.ndarray:
@@ -84,23 +85,24 @@ class Calibration:
 
         index = data.index if isinstance(data, pd.DataFrame) and not options.get("average") else None
         columns = prediction_columns(self, self.table(data), **options)
-        if "label_kind" in self.recipe and "" not in (labels := columns.get(self.targets[0], [""])):
+        if self.recipe.label_kind and "" not in (labels := columns.get(self.targets[0], [""])):
             columns[self.targets[0]] = self._typed(np.asarray(labels))
         return pd.DataFrame(columns, index=index)
 
     def _typed(self, labels: np.ndarray) -> np.ndarray:
         """Labels that Python gave as numbers or booleans, as such again."""
-        kind = self.recipe.get("label_kind")
+        kind = self.recipe.label_kind
         return labels == "True" if kind == "b" else labels.astype(float if kind == "f" else int) if kind else labels
 
     def table(self, data: Any) -> Table:
         if isinstance(data, Table):
             return data
         if isinstance(data, str | Path):
-            return read_table(data)
+            return read_table(data, registry().readers())
         if hasattr(data, "columns"):
             return from_frame(data)
-        rows, axis = from_array(data).spectra, self.recipe.get("array_axis", self.inputs.axis)
+        rows = from_array(data).spectra
+        axis = self.inputs.axis if self.recipe.array_axis is None else self.recipe.array_axis
         if rows.shape[1] != len(axis) or self.inputs.features:
             more = ", and its features by name" if self.inputs.features else ""
             raise UserError(f"The array has {rows.shape[1]} columns; the model needs {len(axis)} channels{more}.")
@@ -130,7 +132,7 @@ class Calibration:
     @cached_property
     def _step_keys(self) -> list[list[str]]:
         return [
-            [archive.digest(steps[: place + 1]) for place in range(len(steps))]
+            [digest(steps[: place + 1]) for place in range(len(steps))]
             for steps in (member.fitted["steps"] for member in self.members)
         ]
 
@@ -151,7 +153,7 @@ class Calibration:
         return domain.reasons(self.domain, x, outputs, self.targets)
 
     def plugins(self) -> list[dict[str, Any]]:
-        used = {key for member in self.members for key in _plugins_in(member.candidate)}
+        used = {key for member in self.members for key in plugins_in(member.candidate, among=registry().entries)}
         return [
             {"kind": kind, "name": name, "package": entry.package, "version": entry.record.version}
             for kind, name in sorted(used)
@@ -163,6 +165,7 @@ class Calibration:
         # Users' column names are never keys here, where a leading _ has a meaning.
         content["inputs"] = vars(self.inputs) | {"features": list(self.inputs.features.items())}
         content["summary"] = {"json": json.dumps(self.summary)}
+        content["recipe"] = vars(self.recipe)
         content["members"] = [vars(member) for member in self.members]
         archive.write(Path(path), content | {"plugins": self.plugins()})
 
@@ -175,24 +178,10 @@ class Calibration:
             _require(path, **plugin)
         inputs = Inputs(**content["inputs"] | {"features": dict(content["inputs"]["features"])})
         members = [Member(**member) for member in content["members"]]
-        content.update(inputs=inputs, members=members, summary=json.loads(content["summary"]["json"]))
+        summary = json.loads(content["summary"]["json"])
+        summary.setdefault("warnings", [])  # format 1 has none
+        content.update(inputs=inputs, members=members, summary=summary, recipe=Recipe(**content["recipe"]))
         return cls(**content)
-
-
-def spectrum_digests(x: np.ndarray) -> np.ndarray:
-    digests = b"".join(hashlib.blake2b(row.astype(np.float32).tobytes(), digest_size=8).digest() for row in x)
-    return np.frombuffer(digests, dtype="<u8")
-
-
-def _plugins_in(value: Any) -> Iterator[tuple[str, str]]:
-    if isinstance(value, dict):
-        yield from (
-            (kind, value[kind])
-            for kind in ("model", "transform", "block")
-            if (kind, str(value.get(kind))) in registry().entries
-        )
-    for item in value.values() if isinstance(value, dict) else value if isinstance(value, list) else ():
-        yield from _plugins_in(item)
 
 
 def _require(path: Path, kind: str, name: str, package: str, version: int) -> None:

@@ -4,14 +4,16 @@ from dataclasses import replace
 
 import numpy as np
 
+from automl.fitting.training import Training
+from automl.fitting.view import View
 from automl.plugin.records import State
-from automl.plugin.training import Training
-from automl.plugin.view import View
 
 _ROWS = 600
 _REASONS = ("extreme spectrum (T²)", "unfamiliar spectral features (Q)", "spike")
 # How far past the calibration's own held-out extremes a distance may lie.
 _MARGINS = np.array([1.5, 1.6, 2.0])
+# How far past the calibrated range a prediction may lie, as shares of that range.
+_LEAST_RANGE_MARGIN, _MOST_RANGE_MARGIN = 0.05, 0.15
 
 
 def _subspace(data: Training) -> State:
@@ -35,7 +37,7 @@ def _distances(inside: np.ndarray, residuals: np.ndarray, noise: np.ndarray) -> 
     return np.column_stack([inside, np.linalg.norm(residuals, axis=1), np.abs(residuals / noise).max(axis=1)])
 
 
-def fit_domain(data: Training, y_range: np.ndarray | None) -> State:
+def fit_domain(data: Training) -> State:
     """Limits come from held-out rows, because a row always lies close to components that it helped to make."""
     some = data.subset(np.sort(np.random.default_rng(0).permutation(len(data.rows))[:_ROWS]))
     x = some.x
@@ -59,7 +61,14 @@ def fit_domain(data: Training, y_range: np.ndarray | None) -> State:
     usual = np.minimum(np.quantile(distances, 0.98, axis=0), 2.5 * np.quantile(distances, 0.85, axis=0))
     limits = np.maximum(_MARGINS * usual, [0, rounding * np.sqrt(x.shape[1]), 6])
     flat_is_odd = bool(x.shape[1] > 4 and np.ptp(x, axis=1).min() > 0)
-    return _subspace(some) | {"scale": scale, "noise": noise, "limits": limits, "y_range": y_range, "flat": flat_is_odd}
+    return _subspace(some) | {"scale": scale, "noise": noise, "limits": limits, "y_range": None, "flat": flat_is_odd}
+
+
+def with_target_range(domain: State, y: np.ndarray, half_widths: np.ndarray) -> State:
+    """Return the domain with the range of each target, widened by its interval within limits."""
+    low, high = np.nanmin(y, axis=0), np.nanmax(y, axis=0)
+    margin = np.clip(half_widths, _LEAST_RANGE_MARGIN * (high - low), _MOST_RANGE_MARGIN * (high - low))
+    return domain | {"y_range": np.column_stack([low - margin, high + margin])}
 
 
 def relative_distances(domain: State, x: np.ndarray) -> np.ndarray:

@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 
 from automl.errors import UserError
+from automl.fitting.slots import predict_slot
+from automl.fitting.view import chunks
 from automl.model.calibration import Calibration
-from automl.plugin.slots import predict_slot
-from automl.plugin.view import chunks
 
 
 def channel_names(model: Calibration) -> list[str]:

@@ -11,24 +11,24 @@ from automl.data.inputs import refuse
 from automl.data.roles import id_column, roles
 from automl.data.table import Table
 from automl.errors import UserError
-from automl.model.archive import replacing
-from automl.plugin.slots import model_of
-from automl.plugin.view import chunks
+from automl.fitting.slots import model_of
+from automl.fitting.view import chunks
+from automl.writing import replacing
 
 if TYPE_CHECKING:
     from automl.model.calibration import Calibration
 
-Blocks = dict[str, np.ndarray]
+NamedArrays = dict[str, np.ndarray]
 _OUR_COLUMNS = ("in_domain", "reason", "model")
 
 
 def id_of(model: "Calibration", table: Table) -> str | None:
-    if model.recipe["id"] in table.columns:
-        return model.recipe["id"]
+    if model.recipe.id in table.columns:
+        return model.recipe.id
     used = (*model.targets, *model.inputs.features, *(model.inputs.names or ()))
     kinds = {name: kind for name, kind in roles(table).items() if name not in used}
     return id_column(kinds) or (
-        model.recipe["group"] if model.recipe["group"] in table.columns and model.recipe["group_is_sample"] else None
+        model.recipe.group if model.recipe.group in table.columns and model.recipe.group_is_sample else None
     )
 
 
@@ -65,7 +65,7 @@ def prediction_columns(
     return {(f"input_{name}" if name in results else name): cells for name, cells in leading.items()} | results
 
 
-def _named(model: "Calibration", values: Blocks) -> dict[str, Any]:
+def _named(model: "Calibration", values: NamedArrays) -> dict[str, Any]:
     outputs, named = values.pop("outputs"), dict[str, Any]()
     titles = [f"predicted_{name}" if name in _OUR_COLUMNS else name for name in model.targets]
     if model.classes is None:
@@ -82,16 +82,16 @@ def _named(model: "Calibration", values: Blocks) -> dict[str, Any]:
     return named
 
 
-def _explanation(model: "Calibration", x: np.ndarray) -> Blocks:
+def _explanation(model: "Calibration", x: np.ndarray) -> NamedArrays:
     """The linear and non-linear parts of the prediction; for classes, of the members' scores."""
     linear, other = np.zeros((2, len(x), len(model.classes or model.targets)))
-    found: Blocks = {}
+    found: NamedArrays = {}
     for member, inputs in model.member_inputs(x):
         record, state = model_of(member.fitted), member.fitted["state"]
         split = record.explain(state, inputs) if record.explain and record.kind == "strategy" else {}
         if "nonlinear" not in split:
             whole = record.predict(state, inputs).reshape(len(x), -1) / member.fitted["temperature"]
-            level = model.recipe["target_means"][member.columns] * (model.classes is None)
+            level = model.recipe.target_means[member.columns] * (model.classes is None)
             split["linear"] = whole if record.linear else level
             split["nonlinear"] = whole - split["linear"]
         linear[:, member.columns] += member.weights * split["linear"]
@@ -104,7 +104,9 @@ def _explanation(model: "Calibration", x: np.ndarray) -> Blocks:
     return {"linear": linear, "nonlinear": other} | found
 
 
-def _per_sample(ids: list[str], values: Blocks, why: list[str]) -> tuple[list[str], list[int], Blocks, list[str]]:
+def _per_sample(
+    ids: list[str], values: NamedArrays, why: list[str]
+) -> tuple[list[str], list[int], NamedArrays, list[str]]:
     scans: dict[object, list[int]] = {}
     for row, name in enumerate(ids):
         scans.setdefault(name or row, []).append(row)

@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 import torch
 
+from automl.fitting.training import Training
 from automl.nets.assemble import Network, input_shape
-from automl.nets.batches import Batch, Batches, Member, members_of
+from automl.nets.minibatches import Minibatch, Minibatches, StackMember, members_of
 from automl.nets.stack import Adam, Stack, can_stack
 from automl.plugin.records import State
-from automl.plugin.training import Training
 from automl.space.nodes import AUTO
 
 # Beyond about this many weights, a CPU's time goes into arithmetic and stacking gains nothing.
@@ -24,7 +24,7 @@ Weights = dict[str, np.ndarray]
 
 
 @dataclass(frozen=True)
-class Recipe:
+class TrainingPlan:
     blocks: Sequence[dict[str, Any]]
     learning_rate: float = 2e-3
     weight_decay: float = 0.01
@@ -47,12 +47,12 @@ def find_device(wanted: str) -> torch.device:
     )
 
 
-def train(trainings: Sequence[Training], recipe: Recipe, most_stacked: int = 64) -> list[State]:
+def train(trainings: Sequence[Training], plan: TrainingPlan, most_stacked: int = 64) -> list[State]:
     """A state for each training. Out of memory, it tries again with fewer members at a time, then smaller batches."""
-    members = [member for data in trainings for member in members_of(data, recipe.seeds)]
+    members = [member for data in trainings for member in members_of(data, plan.seeds)]
     first, device = trainings[0], find_device(trainings[0].run.device)
     design = {
-        "blocks": list(recipe.blocks),
+        "blocks": list(plan.blocks),
         "shape": input_shape(first.layout),
         "extras": first.layout.extras,
         "outputs": first.y.shape[1],
@@ -67,20 +67,20 @@ def train(trainings: Sequence[Training], recipe: Recipe, most_stacked: int = 64)
             group = left[: math.ceil(len(left) / math.ceil(len(left) / size))]
             seconds = (first.run.aim - time.monotonic()) * len(group) / len(left)
             try:
-                found += _train_stack(group, design, recipe, device, seconds)
+                found += _train_stack(group, design, plan, device, seconds)
             except (MemoryError, RuntimeError) as error:
                 full = isinstance(error, MemoryError | torch.OutOfMemoryError) or "allocate memory" in str(error)
-                if not full or (size == 1 and recipe.batch_size <= 8):
+                if not full or (size == 1 and plan.batch_size <= 8):
                     raise
-                recipe = recipe if size > 1 else replace(recipe, batch_size=recipe.batch_size // 2)
+                plan = plan if size > 1 else replace(plan, batch_size=plan.batch_size // 2)
                 size = max(1, size // 2)
     return [
-        {"design": design, **members[start].scaling, "weights": found[start : start + recipe.seeds]}
-        for start in range(0, len(members), recipe.seeds)
+        {"design": design, **members[start].scaling, "weights": found[start : start + plan.seeds]}
+        for start in range(0, len(members), plan.seeds)
     ]
 
 
-def _row_losses(outputs: torch.Tensor, batch: Batch, data: Training) -> torch.Tensor:
+def _row_losses(outputs: torch.Tensor, batch: Minibatch, data: Training) -> torch.Tensor:
     _, y, offsets = batch
     if not data.classes:
         return (outputs - y).square().mean(dim=2)
@@ -91,7 +91,7 @@ def _row_losses(outputs: torch.Tensor, batch: Batch, data: Training) -> torch.Te
 class _Watch:
     """Early stopping. A member that has run out of patience keeps its best weights while the others go on."""
 
-    def __init__(self, stack: Stack, batches: Batches, data: Training) -> None:
+    def __init__(self, stack: Stack, batches: Minibatches, data: Training) -> None:
         self._stack, self._batches, self._data = stack, batches, data
         self.best = {name: tensor.clone() for name, tensor in stack.tensors.items()}
         self.losses = self._measure()
@@ -115,23 +115,23 @@ class _Watch:
 
 
 def _train_stack(
-    members: Sequence[Member], design: dict[str, Any], recipe: Recipe, device: torch.device, seconds: float
+    members: Sequence[StackMember], design: dict[str, Any], plan: TrainingPlan, device: torch.device, seconds: float
 ) -> list[Weights]:
     start, data, networks = time.monotonic(), members[0].data, []
     for member in members:
         torch.manual_seed(member.seed)
         networks.append(Network(**design).to(device))
-    stack, batches = Stack(networks), Batches(members, recipe.batch_size, recipe.augment, device)
-    adam, watch = Adam(stack.weights, recipe.weight_decay), _Watch(stack, batches, data)
-    paced = recipe.epochs == AUTO
-    total = max(1500, 50 * batches.per_epoch) if paced else int(recipe.epochs) * batches.per_epoch
+    stack, batches = Stack(networks), Minibatches(members, plan.batch_size, plan.augment, device)
+    adam, watch = Adam(stack.weights, plan.weight_decay), _Watch(stack, batches, data)
+    paced = plan.epochs == AUTO
+    total = max(1500, 50 * batches.per_epoch) if paced else int(plan.epochs) * batches.per_epoch
     seconds = max(seconds, 1e-3) if paced else math.inf
     unit = 1.0 if data.unit is None else float(np.mean(members[0].scaling["y_scale"] ** 2) / np.mean(data.unit**2))
     step, progress, watched_at, epoch = 0, 0.0, 0, 0
     while progress < 1:
         for batch in batches.epoch():
             rate = min(1.0, progress / _WARM_UP + 0.1) * (0.505 + 0.495 * math.cos(math.pi * progress))
-            adam.step(_row_losses(stack(batch[0]), batch, data).mean(dim=1).sum(), recipe.learning_rate * rate)
+            adam.step(_row_losses(stack(batch[0]), batch, data).mean(dim=1).sum(), plan.learning_rate * rate)
             data.run.check()
             step += 1
             progress = max(step / total, (time.monotonic() - start) / seconds)

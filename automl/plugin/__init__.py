@@ -1,20 +1,43 @@
 """Everything that a plugin needs. Importing it loads nothing heavier than numpy."""
 
+import importlib
+from typing import TYPE_CHECKING, Any
+
 from automl.data.grid import read_grid
 from automl.data.layout import Layout
 from automl.data.table import ReadOptions, Table, from_array, from_frame
 from automl.errors import Stopped, UserError
 from automl.plugin.check import check_plugin
 from automl.plugin.hooks import hookimpl
-from automl.plugin.records import WAIT, Base, Block, Driver, Outcome, Path, Reader, State, Strategy, Transform
-from automl.plugin.slots import fit_slots, predict_slot, sweep_slot, tune_slot
-from automl.plugin.training import Training
+from automl.plugin.records import WAIT, Base, Block, Driver, Outcome, Reader, State, Strategy, Sweep, Transform
 from automl.space.nodes import AUTO, Blocks, Candidate, Choice, Fixed, Float, Int, Problem, Slot, Swept
 from automl.space.walk import Decision, Proposal, Space
 
+if TYPE_CHECKING:
+    from automl.fitting.slots import fit_slots, predict_slot, sweep_slot, tune_slot
+    from automl.fitting.training import Training
+
 __all__ = [
     "AUTO", "WAIT", "Base", "Block", "Blocks", "Candidate", "Choice", "Decision", "Driver", "Fixed", "Float",
-    "Int", "Layout", "Outcome", "Path", "Problem", "Proposal", "ReadOptions", "Reader", "Slot", "Space",
-    "State", "Stopped", "Strategy", "Swept", "Table", "Training", "Transform", "UserError", "check_plugin",
+    "Int", "Layout", "Outcome", "Problem", "Proposal", "ReadOptions", "Reader", "Slot", "Space", "State",
+    "Stopped", "Strategy", "Sweep", "Swept", "Table", "Training", "Transform", "UserError", "check_plugin",
     "fit_slots", "from_array", "from_frame", "hookimpl", "predict_slot", "read_grid", "sweep_slot", "tune_slot",
 ]  # fmt: skip
+
+# Plugins written for 0.1.0 import `Sweep` under this name.
+Path = Sweep
+
+_FITTING_MODULES = {
+    "Training": "training",
+    "fit_slots": "slots",
+    "predict_slot": "slots",
+    "sweep_slot": "slots",
+    "tune_slot": "slots",
+}
+
+
+def __getattr__(name: str) -> Any:
+    """Import from `automl.fitting` on first use, because that package is built on this one."""
+    if name not in _FITTING_MODULES:
+        raise AttributeError(f"module 'automl.plugin' has no attribute '{name}'")
+    return getattr(importlib.import_module(f"automl.fitting.{_FITTING_MODULES[name]}"), name)

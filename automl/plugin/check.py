@@ -3,10 +3,10 @@
 import importlib
 from pathlib import Path
 
-from automl.plugin.records import Record
+from automl.plugin.records import PluginRecord
 
 
-def check_plugin(plugin: Record | str, sample: str | Path | None = None) -> None:
+def check_plugin(plugin: PluginRecord | str, sample: str | Path | None = None) -> None:
     """Raise AssertionError unless a plugin, given as a record or by name, keeps the contract.
 
     Checks shapes, seeding, unchanged inputs, and saving and reloading in a fresh process.

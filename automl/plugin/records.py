@@ -1,8 +1,8 @@
 """The records that plugins register. docs/plugins.md describes every field."""
 
-import pathlib
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
+from pathlib import Path
 from typing import Any, ClassVar, Final, Literal, Protocol
 
 import numpy as np
@@ -19,7 +19,7 @@ WAIT: Final = "wait"
 
 
 @dataclass(frozen=True)
-class Path:
+class Sweep:
     """Held-out outputs for every setting that one trial tried."""
 
     settings: list[dict[str, Any]]
@@ -28,7 +28,7 @@ class Path:
 
 
 @dataclass(frozen=True)
-class Record:
+class PluginRecord:
     kind: ClassVar[str]
     name: str
     summary: str
@@ -47,15 +47,15 @@ class Record:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Reader(Record):
+class Reader(PluginRecord):
     kind = "reader"
     suffixes: Sequence[str]
     """Regular expressions for the end of a file's name, in lower case and without the dot."""
-    read: Callable[[pathlib.Path, ReadOptions], list[Table]]
+    read: Callable[[Path, ReadOptions], list[Table]]
 
 
 @dataclass(frozen=True, kw_only=True)
-class Transform(Record):
+class Transform(PluginRecord):
     kind = "transform"
     apply: Callable[[State, np.ndarray], np.ndarray]
     """Transforms each row by itself."""
@@ -75,14 +75,14 @@ class Transform(Record):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Model(Record):
+class Model(PluginRecord):
     predict: Callable[[State, np.ndarray], np.ndarray]
     """Shape (rows, outputs). For classes, scores that are higher for likelier classes."""
     fit: Callable[..., State] | None = None
     """`fit(training, **parameters)`."""
     fit_many: Callable[..., list[State]] | None = None
     """`fit_many(trainings, **parameters)`, in place of `fit`, to fit several at once."""
-    sweep: Callable[..., Path] | None = None
+    sweep: Callable[..., Sweep] | None = None
     """`sweep(folds, **parameters)` tries all values of the `Swept` parameters that are "auto"."""
     cost: Callable[..., float] | None = None
     """`cost(problem, **parameters)`: rough seconds per fold on one core."""
@@ -111,7 +111,7 @@ class Strategy(Model):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Block(Record):
+class Block(PluginRecord):
     kind = "block"
     build: Callable[..., Any]
     """`build(shape, **parameters)` gives a torch module. `shape` is one row's: (F,), (C, L) or (C, H, W)."""
@@ -152,7 +152,7 @@ class Proposer(Protocol):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Driver(Record):
+class Driver(PluginRecord):
     kind = "driver"
     start: Callable[..., Proposer]
     """`start(space, seed, **parameters)`."""

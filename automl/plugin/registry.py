@@ -2,6 +2,7 @@
 
 import sys
 import types
+from collections.abc import Container, Iterator
 from dataclasses import dataclass
 from functools import cache
 from importlib.metadata import entry_points
@@ -12,7 +13,7 @@ import pluggy
 
 from automl.errors import UserError, choose
 from automl.plugin import hooks
-from automl.plugin.records import Record
+from automl.plugin.records import PluginRecord, Reader
 
 KINDS = ("reader", "transform", "base", "strategy", "block", "driver")
 
@@ -27,6 +28,15 @@ def _namespace(kind: str) -> str:
     return "model" if kind in ("base", "strategy") else kind
 
 
+def plugins_in(value: Any, among: Container[tuple[str, str]]) -> Iterator[tuple[str, str]]:
+    """Yield the kind and name of each of these plugins that a candidate uses, at any depth."""
+    if isinstance(value, dict):
+        named = ((kind, str(value.get(kind))) for kind in ("model", "transform", "block"))
+        yield from (key for key in named if key in among)
+    for item in value.values() if isinstance(value, dict) else value if isinstance(value, list) else ():
+        yield from plugins_in(item, among)
+
+
 class Registry:
     def __init__(self) -> None:
         self.entries: dict[tuple[str, str], Entry] = {}
@@ -34,7 +44,7 @@ class Registry:
         self.files: dict[str, str] = {}
         """The source of plugins given as files, which travels to the workers."""
 
-    def add(self, plugin: object, package: str) -> list[Record]:
+    def add(self, plugin: object, package: str) -> list[PluginRecord]:
         """Register a module's hooks. Each has a manager to itself, so that its faults stay its own."""
         manager = pluggy.PluginManager("automl")
         manager.add_hookspecs(hooks)
@@ -44,7 +54,7 @@ class Registry:
         for kind in KINDS:
             for answer in getattr(manager.hook, f"automl_{kind}")():
                 for record in answer if isinstance(answer, list | tuple) else [answer]:
-                    if not isinstance(record, Record) or record.kind != kind:
+                    if not isinstance(record, PluginRecord) or record.kind != kind:
                         raise TypeError(f"automl_{kind} returned {type(record).__name__}, not a {kind.title()}")
                     records.append(record)
         for record in records:
@@ -56,14 +66,14 @@ class Registry:
                 )
         return records
 
-    def add_file(self, path: str | Path) -> list[Record]:
+    def add_file(self, path: str | Path) -> list[PluginRecord]:
         try:
             source = Path(path).read_text(encoding="utf-8-sig")
         except (OSError, UnicodeError) as error:
             raise UserError(f"The plugin file {path} cannot be read: {error}") from error
         return self.add_source(Path(path).name, source)
 
-    def add_source(self, name: str, source: str) -> list[Record]:
+    def add_source(self, name: str, source: str) -> list[PluginRecord]:
         module = types.ModuleType(f"automl_plugin_file_{Path(name).stem}")
         sys.modules[module.__name__] = module
         try:
@@ -84,6 +94,9 @@ class Registry:
     def get(self, kind: str, name: str) -> Any:
         entry = self.entries.get((kind, name)) or self.entries[kind, choose(name, list(self.of(kind)), kind)]
         return entry.record
+
+    def readers(self) -> list[Reader]:
+        return list(self.of("reader").values())
 
     def catalogue(self) -> dict[str, dict[str, Any]]:
         return {kind: self.of(kind) for kind in ("model", "transform", "block")}

@@ -2,17 +2,19 @@
 
 import numpy as np
 
-from automl.engine.search import Record
+from automl.fitting.slots import parts, slot_inputs
+from automl.fitting.view import chunks
 from automl.model import metrics
 from automl.model.domain import relative_distances
-from automl.plugin.slots import parts, slot_inputs
-from automl.plugin.view import chunks
 from automl.report.charts import COLOURS, Grid, Section, chart, confusion, guide, line, points
 from automl.report.words import score_text
+from automl.searching.search import FinishedSearch
+from automl.searching.trials import Trial
 from automl.space.naming import label
 
 AXIS = "axis"
 _SHOWN_SPECTRA = 20
+_SHOWN_BATCHES = 60
 _RESIDUAL_LIMIT = 4.0
 
 
@@ -21,13 +23,15 @@ def once(rows: np.ndarray) -> np.ndarray:
     return np.unique(rows, return_index=True)[1]
 
 
-def validation(record: Record) -> Section:
-    data = record.data
-    section = Section(
-        "Predicted against reference", "Each row is predicted by models that were trained and chosen without it."
-    )
-    for target, (name, blend) in enumerate(zip(data.targets, record.blends, strict=True)):
-        rows, errors = blend.rows[once(blend.rows)], blend.errors[once(blend.rows)]
+def validation(finished: FinishedSearch) -> Section:
+    data = finished.data
+    text = "Each row is predicted by models that were trained and chosen without it."
+    if data.batches:
+        text = "Each row is predicted by models that were trained without its batch."
+    section = Section("Predicted against reference", text)
+    for target, (name, selection) in enumerate(zip(data.targets, finished.selections, strict=True)):
+        places = once(selection.held_out.rows)
+        rows, errors = selection.held_out.rows[places], selection.held_out.errors[places]
         y, ids = data.y[rows][:, data.columns_of(target)], [data.ids[row] for row in rows]
         if data.classes is not None:
             section.tables.append(confusion(name, data.classes, y, errors))
@@ -42,24 +46,25 @@ def validation(record: Record) -> Section:
                     "predicted − reference",
                 ),
             ]
-        if data.group_names and data.groups.max() < min(60, data.samples.max()):
-            batches, loss = (np.array(data.group_names)[rows], metrics.losses(errors, y, data.classes is not None))
+        if data.batches and len(data.batches.names) <= _SHOWN_BATCHES:
+            batches = np.array(data.batches.names)[data.batches.numbers[rows]]
+            loss = metrics.losses(errors, y, data.classes is not None)
             figures = [
                 [batch, len(np.unique(data.samples[rows][own]))]
                 + ([f"{1 - loss[own].mean():.1%}"] if data.classes else [np.sqrt(loss[own].mean()), errors[own].mean()])
                 for batch in dict.fromkeys(batches.tolist())
                 if (own := batches == batch).any()
             ]
-            headings = [str(data.group_column), "samples", *(["accuracy"] if data.classes else ["RMSE", "bias"])]
+            headings = [data.batches.column, "samples", *(["accuracy"] if data.classes else ["RMSE", "bias"])]
             section.tables.append(Grid(f"{name}, by the batch left out", headings, figures))
-    for name, own in record.model.summary.get("test", {}).get("targets", {}).items():
+    for name, own in finished.model.summary.get("test", {}).get("targets", {}).items():
         shown = {key: "" if value is None else value for key, value in own.items() if key != "classes"}
         section.tables.append(Grid(f"{name}, on the test set", list(shown), [list(shown.values())]))
     return section
 
 
-def spectra(record: Record) -> Section:
-    data, leading = record.data, record.model.members[0]
+def spectra(finished: FinishedSearch) -> Section:
+    data, leading = finished.data, finished.model.members[0]
     x = data.x[:: 1 + len(data.x) // _SHOWN_SPECTRA].astype(float)
     steps = " > ".join(step["transform"] for step in leading.candidate["transforms"]) or "none"
     section = Section("Spectra", f"{len(x)} of the {len(data.x)} spectra.")
@@ -76,14 +81,14 @@ def spectra(record: Record) -> Section:
     return section
 
 
-def blend(record: Record) -> Section:
+def blend(finished: FinishedSearch) -> Section:
     section = Section(
         "The model", "The prediction is the weighted mean of these members. summary.json has all their parameters."
     )
-    for name, members in record.model.summary["blend"].items():
+    for name, members in finished.model.summary["blend"].items():
         section.tables.append(Grid(name, ["weight", "member"], [[f"{m['weight']:.1%}", m["name"]] for m in members]))
-    used = [("The heaviest network in the blend", member.candidate) for member in record.model.members]
-    tried = [("The best network, which the blend does not use", trial.candidate) for trial in _ranked(record)]
+    used = [("The heaviest network in the blend", member.candidate) for member in finished.model.members]
+    tried = [("The best network, which the blend does not use", trial.line.candidate) for trial in _losses(finished)]
     for title, part in (
         (title, part) for title, candidate in used + tried for part in parts(candidate) if "blocks" in part
     ):
@@ -96,28 +101,30 @@ def blend(record: Record) -> Section:
     return section
 
 
-def _ranked(record: Record) -> list:
-    return sorted((trial for trial in record.trials if trial.errors is not None), key=lambda trial: trial.line["loss"])
+def _losses(finished: FinishedSearch) -> dict[Trial, float]:
+    """Return the loss of each trial that finished, the lowest first."""
+    losses = {trial: trial.line.scores.loss for trial in finished.trials if trial.validated and trial.line.scores}
+    return dict(sorted(losses.items(), key=lambda pair: pair[1]))
 
 
-def search(record: Record) -> Section:
-    ranked = _ranked(record)
+def search(finished: FinishedSearch) -> Section:
+    ranked = _losses(finished)
     section = Section(
         "The search",
-        f"{len(ranked)} of {len(record.trials)} trials finished. "
+        f"{len(ranked)} of {len(finished.trials)} trials finished. "
         "A single trial's figure is flattered by having been picked; trust the one at the top of the page.",
     )
     if ranked:
-        times, losses = np.array(sorted((trial.line["at"], trial.line["loss"]) for trial in ranked)).T
+        times, losses = np.array(sorted((trial.line.at, loss) for trial, loss in ranked.items())).T
         shown = losses <= 4 * max(losses.min(), np.median(losses) / 2)
         best = line(times, np.minimum.accumulate(losses), "best so far", line={"shape": "hv", "color": COLOURS[1]})
-        measure = "log loss" if record.data.classes else "error relative to plain PLS"
+        measure = "log loss" if finished.data.classes else "error relative to plain PLS"
         section.charts.append(
             chart("Error over search time", [points(times[shown], losses[shown], "trial"), best], "seconds", measure)
         )
-    firsts = {trial.candidate["model"]: trial for trial in reversed(ranked)}.values()
+    firsts = {trial.line.candidate["model"]: trial for trial in reversed(ranked)}.values()
     rows = [
-        [rank, label(trial.candidate), score_text(trial.line["scores"]), f"{trial.line['seconds']:.2f}"]
+        [rank, label(trial.line.candidate), score_text(trial.line), f"{trial.line.seconds:.2f}"]
         for rank, trial in enumerate(ranked, 1)
         if rank <= 10 or trial in firsts
     ]
@@ -131,14 +138,14 @@ def search(record: Record) -> Section:
     return section
 
 
-def row_distances(record: Record) -> np.ndarray:
+def row_distances(finished: FinishedSearch) -> np.ndarray:
     """Per row: √T², √Q and the held-out residual, each as a multiple of its limit."""
-    data = record.data
+    data = finished.data
     found = np.vstack(
-        [relative_distances(record.model.domain, data.x[part].astype(float)) for part in chunks(*data.x.shape)]
+        [relative_distances(finished.model.domain, data.x[part].astype(float)) for part in chunks(*data.x.shape)]
     )
     found[:, 2] = 0
-    for own in record.blends:
+    for own in (selection.held_out for selection in finished.selections):
         sizes = np.linalg.norm(own.errors, axis=1)
         # For classes, a distance of 1.27 is 90% certainty of a wrong class.
         limit = 1.27 if data.classes else _RESIDUAL_LIMIT * 1.48 * np.median(sizes) + 1e-300
@@ -152,8 +159,8 @@ def outlying_rows(distances: np.ndarray) -> dict[int, np.ndarray]:
     return {int(row): distances[row] for row in np.argsort(-worst)[: (worst > 1).sum()]}
 
 
-def outliers(record: Record, distances: np.ndarray) -> Section:
-    ids, found = record.data.ids, outlying_rows(distances)
+def outliers(finished: FinishedSearch, distances: np.ndarray) -> Section:
+    ids, found = finished.data.ids, outlying_rows(distances)
     traces = [guide([0, 1, 1], [1, 1, 0], "limit"), points(distances[:, 0], distances[:, 1], ids=ids)]
     rows = [[ids[row], row + 1, *(f"{value:.2f}" for value in values)] for row, values in list(found.items())[:40]]
     return Section(

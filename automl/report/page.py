@@ -5,21 +5,21 @@ from pathlib import Path
 
 import jinja2
 
-from automl.engine.search import Record
-from automl.model.archive import replacing
 from automl.report import hybrids, overview, verdict
 from automl.report.charts import Section
+from automl.searching.search import FinishedSearch
+from automl.writing import replacing
 
 
-def write_report(path: Path, record: Record) -> None:
-    distances = overview.row_distances(record)
+def write_report(path: Path, finished: FinishedSearch) -> None:
+    distances = overview.row_distances(finished)
     sections: list[Section] = [
-        overview.validation(record),
-        overview.spectra(record),
-        overview.blend(record),
-        overview.search(record),
-        *hybrids.sections(record),
-        overview.outliers(record, distances),
+        overview.validation(finished),
+        overview.spectra(finished),
+        overview.blend(finished),
+        overview.search(finished),
+        *hybrids.sections(finished),
+        overview.outliers(finished, distances),
     ]
     template = jinja2.Environment(autoescape=True).from_string(
         (resources.files("automl.report") / "page.html").read_text("utf-8")
@@ -29,7 +29,10 @@ def write_report(path: Path, record: Record) -> None:
     assert plotly and plotly.origin
     script = (Path(plotly.origin).parent / "package_data" / "plotly.min.js").read_text("utf-8")
     page = template.render(
-        summary=record.model.summary, verdict=verdict.paragraphs(record, distances), sections=sections, plotly=script
+        summary=finished.model.summary,
+        verdict=verdict.paragraphs(finished, distances),
+        sections=sections,
+        plotly=script,
     )
     with replacing(path) as partial:
         partial.write_text(page, encoding="utf-8")

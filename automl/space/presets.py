@@ -56,6 +56,8 @@ class Preset:
     blend: bool
     driver: Mapping[str, Any]
     """Settings for drivers, by driver name."""
+    own_files: list[dict[str, Any]]
+    """What the user's YAML files say, as opposed to the presets that they extend."""
 
     def start_driver(self, record: Any, seed: int) -> Any:
         path = f"driver.{record.name}"
@@ -73,7 +75,8 @@ def preset_names() -> list[str]:
 
 def load_preset(source: str | Path, catalogue: Catalogue, problem: Problem) -> Preset:
     try:
-        settings = _read("_common", ()) | _read(str(source), ())
+        own_files: list[dict[str, Any]] = []
+        settings = _read("_common", (), own_files) | _read(str(source), (), own_files)
         if "models" not in settings:
             raise UserError("It needs 'models' or 'extends'.")
         searched = _Compiler(catalogue, settings, search=True)
@@ -94,14 +97,15 @@ def load_preset(source: str | Path, catalogue: Catalogue, problem: Problem) -> P
         next(space.grid(), None) or space.build(lambda decision: getattr(decision.domain, "default", None))
         baseline = listed.expand({"models": settings["baseline"]}, problem, "baseline")[0]
         drivers = _of_type(settings.get("driver", {}), dict, "driver")
-        return Preset(space, baseline, _of_type(settings["blend"], bool, "blend"), drivers)
+        return Preset(space, baseline, _of_type(settings["blend"], bool, "blend"), drivers, own_files)
     except DeadEnd as error:
         raise UserError(f"Search space {source}: {error}. Check its size, --ordered and --shape.") from error
     except UserError as error:
         raise UserError(f"Search space {source}: {error}") from error
 
 
-def _read(source: str, children: tuple[str, ...]) -> dict[str, Any]:
+def _read(source: str, children: tuple[str, ...], own_files: list[dict[str, Any]]) -> dict[str, Any]:
+    """Return a space's settings with those that it inherits, and add what each user's file says to `own_files`."""
     if source in children:
         raise UserError(f"'{source}' extends itself.")
     path = Path(source)
@@ -112,10 +116,12 @@ def _read(source: str, children: tuple[str, ...]) -> dict[str, Any]:
     except (OSError, yaml.YAMLError) as error:
         raise UserError(f"It cannot be read: {error}") from error
     own = {choose(key, _KEYS, "top-level key"): value for key, value in _of_type(loaded, dict, "the file").items()}
+    if is_file:
+        own_files.append({key: own[key] for key in sorted(own) if key not in ("summary", "anchors")})
     if "extends" not in own:
         return own
     parent = str(own["extends"])
-    inherited = _read(str(path.parent / parent) if Path(parent).suffix else parent, (*children, source))
+    inherited = _read(str(path.parent / parent) if Path(parent).suffix else parent, (*children, source), own_files)
     if own.keys() & {"models", "transforms", "blocks"}:
         # The parent's fixed candidates would ignore what has just been narrowed.
         inherited.pop("portfolio", None)

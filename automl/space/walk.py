@@ -77,6 +77,23 @@ class Space:
         except _Open as question:
             return question.decision
 
+    def allows(self, answers: Mapping[str, Any]) -> bool:
+        """Return whether these answers settle every decision on their way, each with a legal value."""
+
+        def recall(decision: Decision) -> Any:
+            domain, value = decision.domain, answers[decision.name]
+            if isinstance(domain, Choice) and value not in domain.options:
+                raise KeyError(decision.name)
+            if isinstance(domain, Float | Int) and not domain.low <= value <= domain.high:
+                raise KeyError(decision.name)
+            return value
+
+        try:
+            self.build(recall)
+        except (KeyError, TypeError, DeadEnd):
+            return False
+        return True
+
     def grid(self, answers: Answers | None = None) -> Iterator[Candidate]:
         """Every candidate, with ranges at their defaults."""
         answers = answers or {}

@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from automl.fitting.view import chunks
 from automl.plugin import Choice, State, Training
-from automl.plugin.view import chunks
 from automl_plugins.bases._pls_algebra import on_components
 
 SCORES = {

@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from automl.plugin import AUTO, Path, Problem, State, Training
-from automl.plugin.classes import discriminant
-from automl.plugin.slots import in_time
+from automl.fitting.classes import discriminant
+from automl.fitting.slots import in_time
+from automl.plugin import AUTO, Problem, State, Sweep, Training
 
 
 def options(value: Any, usual: Sequence[Any]) -> list[Any]:
@@ -19,13 +19,13 @@ def sweep_folds(
     settings: list[dict[str, Any]],
     outputs: Callable[[Training], np.ndarray],
     apart: bool = False,
-) -> Path:
+) -> Sweep:
     """`outputs` gives (settings, held-out rows, outputs) for a fold; with `apart`, for one target of it."""
 
     def of_fold(fold: Training) -> np.ndarray:
         return np.concatenate([outputs(data) for data in in_time(fold.targets() if apart else [fold])], axis=2)
 
-    return Path(settings, np.concatenate([of_fold(fold) for fold in folds], axis=1))
+    return Sweep(settings, np.concatenate([of_fold(fold) for fold in folds], axis=1))
 
 
 def class_scores(train: np.ndarray, test: np.ndarray, y: np.ndarray) -> np.ndarray:

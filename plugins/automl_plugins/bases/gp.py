@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
+from automl.fitting.view import chunks
 from automl.plugin import Base, Choice, Fixed, Problem, State, Training
-from automl.plugin.view import chunks
 from automl_plugins.bases import _kernels, _linear
 
 

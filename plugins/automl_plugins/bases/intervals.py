@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from automl.plugin import AUTO, Base, Choice, Path, Problem, State, Swept, Training
+from automl.plugin import AUTO, Base, Choice, Problem, State, Sweep, Swept, Training
 from automl_plugins.bases import _linear, pls
 
 _COMPONENTS = [2, 3, 4, 6, 8, 11, 15, 20]
@@ -35,7 +35,7 @@ def fit(data: Training, **parameters: Any) -> State:
     return _linear.side_by_side([_fit_one(target, **parameters) for target in data.targets()])
 
 
-def sweep(folds: Sequence[Training], intervals: int, kept: Any, components: Any) -> Path:
+def sweep(folds: Sequence[Training], intervals: int, kept: Any, components: Any) -> Sweep:
     sizes, counts = _linear.options(kept, [1, 2, 4, 7]), _COMPONENTS if components == AUTO else [components]
 
     def outputs(data: Training) -> np.ndarray:

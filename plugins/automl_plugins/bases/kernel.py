@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from automl.plugin import Base, Choice, Path, Problem, State, Swept, Training
-from automl.plugin.view import chunks
+from automl.fitting.view import chunks
+from automl.plugin import Base, Choice, Problem, State, Sweep, Swept, Training
 from automl_plugins.bases import _kernels, _linear
 
 EXACT_ROWS = 8000
@@ -57,7 +57,7 @@ def fit(data: Training, kernel: str, length: float, penalty: float, **space: Any
     return {"parts": parts}
 
 
-def sweep(folds: Sequence[Training], kernel: str, length: Any, penalty: Any, **space: Any) -> Path:
+def sweep(folds: Sequence[Training], kernel: str, length: Any, penalty: Any, **space: Any) -> Sweep:
     grid = _grid(len(folds[0].rows), length, penalty)
 
     def outputs(data: Training) -> np.ndarray:

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from automl.plugin import AUTO, Base, Choice, Path, Problem, State, Swept, Training
-from automl.plugin.view import chunks
+from automl.fitting.view import chunks
+from automl.plugin import AUTO, Base, Choice, Problem, State, Sweep, Swept, Training
 from automl_plugins.bases import _kernels, _linear
 from automl_plugins.bases._pls_algebra import from_covariance
 
@@ -65,7 +65,7 @@ def predict(state: State, x: np.ndarray) -> np.ndarray:
     return np.hstack([of(part) for part in state["parts"]])
 
 
-def sweep(folds: Sequence[Training], metric: str, neighbours: int, components: Any) -> Path:
+def sweep(folds: Sequence[Training], metric: str, neighbours: int, components: Any) -> Sweep:
     counts = list(range(1, min(_MOST_COMPONENTS, neighbours // 2 + 1) + 1)) if components == AUTO else [components]
 
     def outputs(data: Training) -> np.ndarray:

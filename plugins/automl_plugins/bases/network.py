@@ -8,10 +8,10 @@ import numpy as np
 from automl.plugin import AUTO, Base, Blocks, Choice, Float, Problem, State, Swept, Training
 
 
-def fit_many(trainings: Sequence[Training], **recipe: Any) -> list[State]:
-    from automl.nets.trainer import Recipe, train
+def fit_many(trainings: Sequence[Training], **plan: Any) -> list[State]:
+    from automl.nets.trainer import TrainingPlan, train
 
-    return train(trainings, Recipe(**recipe))
+    return train(trainings, TrainingPlan(**plan))
 
 
 def predict(state: State, x: np.ndarray) -> np.ndarray:

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from automl.plugin import Base, Path, State, Swept, Training
+from automl.plugin import Base, State, Sweep, Swept, Training
 from automl_plugins.bases import _linear
 
 COUNTS = [*range(1, 21), 22, 25, 28, 32, 36, 42, 50, 60, 75, 100]
@@ -21,7 +21,7 @@ def fit(data: Training, components: int) -> State:
     return _linear.linear_state(data, _mixes(data, [components])[0])
 
 
-def sweep(folds: Sequence[Training], components: Any) -> Path:
+def sweep(folds: Sequence[Training], components: Any) -> Sweep:
     limit = max(1, min(len(folds[0].rows) - 2, folds[0].view.x.shape[1]))
     counts = _linear.options(components, [count for count in COUNTS if count <= limit])
     settings = [{"components": count} for count in counts]

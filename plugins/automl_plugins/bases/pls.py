@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from automl.plugin import Base, Path, Problem, State, Swept, Training
+from automl.plugin import Base, Problem, State, Sweep, Swept, Training
 from automl_plugins.bases import _linear
 from automl_plugins.bases._pls_algebra import from_covariance, from_gram, on_components
 
@@ -126,9 +126,9 @@ def path(folds: Sequence[Training], counts: Sequence[int]) -> np.ndarray:
     return np.concatenate(outputs, axis=1)
 
 
-def sweep(folds: Sequence[Training], components: Any) -> Path:
+def sweep(folds: Sequence[Training], components: Any) -> Sweep:
     counts = _linear.options(components, range(1, min(MOST_COMPONENTS, _most_components(folds)) + 1))
-    return Path([{"components": count} for count in counts], path(folds, counts))
+    return Sweep([{"components": count} for count in counts], path(folds, counts))
 
 
 def cost(problem: Problem, components: Any) -> float:

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from automl.plugin import Base, Choice, Path, Problem, State, Swept, Training
+from automl.plugin import Base, Choice, Problem, State, Sweep, Swept, Training
 from automl_plugins.bases import _linear, ridge
 
 
@@ -47,7 +47,7 @@ def fit(data: Training, **parameters: Any) -> State:
     return _linear.side_by_side([_fit_one(target, **parameters) for target in data.targets()])
 
 
-def sweep(folds: Sequence[Training], smoothing: float, rounds: Any, caution: Any) -> Path:
+def sweep(folds: Sequence[Training], smoothing: float, rounds: Any, caution: Any) -> Sweep:
     counts = _linear.options(rounds, [1, 2, 3, 5, 8] if len(folds[0].rows) < 200 else [1, 2, 4])
     cautions = _linear.options(caution, [0.2, 1.0, 5.0, 25.0])
 

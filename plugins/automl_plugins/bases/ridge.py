@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from automl.plugin import Base, Path, State, Swept, Training
+from automl.plugin import Base, State, Sweep, Swept, Training
 from automl_plugins.bases import _linear
 
 PENALTIES = [float(f"{penalty:.3g}") for penalty in np.logspace(0, -10, 26)]
@@ -21,7 +21,7 @@ def fit(data: Training, penalty: float) -> State:
     return _linear.linear_state(data, mixes(data, [penalty])[0])
 
 
-def sweep(folds: Sequence[Training], penalty: Any) -> Path:
+def sweep(folds: Sequence[Training], penalty: Any) -> Sweep:
     penalties = _linear.options(penalty, PENALTIES)
     settings = [{"penalty": value} for value in penalties]
     return _linear.sweep_folds(folds, settings, lambda data: _linear.path_outputs(data, mixes(data, penalties)))

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from automl.plugin import Base, Choice, Float, Path, Problem, State, Swept, Training
+from automl.plugin import Base, Choice, Float, Problem, State, Sweep, Swept, Training
 from automl_plugins.bases import _kernels, _linear
 
 
@@ -24,10 +24,11 @@ def _machines(data: Training, matrix: np.ndarray, c: float, epsilon: float) -> S
             intercept[column] = 4 * y[0] - 2 if data.classes else y[0]
             continue
         centre, spread = (0.0, 1.0) if data.classes else (y.mean(), y.std())
+        machine = SVC(**common) if data.classes else SVR(epsilon=epsilon, **common)
+        # Both draw libsvm's seed from numpy's global generator unless this is set, and SVR takes no such argument.
+        machine.random_state = data.seed
         with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-            machine = (SVC(**common) if data.classes else SVR(epsilon=epsilon, **common)).fit(
-                matrix, (y - centre) / spread
-            )
+            machine.fit(matrix, (y - centre) / spread)
         dual[machine.support_, column] = machine.dual_coef_[0] * spread
         intercept[column] = machine.intercept_[0] * spread + centre
     return {"dual": dual, "intercept": intercept}
@@ -43,7 +44,7 @@ def fit(data: Training, kernel: str, length: float, epsilon: float, c: float, **
     return {"parts": parts}
 
 
-def sweep(folds: Sequence[Training], kernel: str, length: float, epsilon: float, c: Any, **space: Any) -> Path:
+def sweep(folds: Sequence[Training], kernel: str, length: float, epsilon: float, c: Any, **space: Any) -> Sweep:
     values = _linear.options(c, [1.0, 10.0, 100.0, 1000.0] if len(folds[0].rows) < 1500 else [10.0, 100.0])
 
     def outputs(data: Training) -> np.ndarray:

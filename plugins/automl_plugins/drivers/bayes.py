@@ -36,16 +36,21 @@ class _Family:
     """Proposals in a row that were repeats or could not be run."""
     history: dict[str, tuple[float, Proposal]] = field(default_factory=dict)
     study: Any = None
+    asked: dict[str, list[Any]] = field(default_factory=dict)
+    """The study's open trials, by their candidate. The sampler steers away from a trial until it is told."""
+    draws: int = 0
 
     def propose(self) -> Proposal:
         import optuna
 
         if self.study is None or len(self.study.get_trials(deepcopy=False)) > 2 * _LONGEST_HISTORY:
             self._restart()
-        trial = self.study.ask()
+        study = self.study
         if self.wasted:
             # The sampler keeps returning to a known best; a random draw gets past it.
-            trial = optuna.create_study(sampler=optuna.samplers.RandomSampler(self.seed + trial.number)).ask()
+            self.draws += 1
+            study = optuna.create_study(sampler=optuna.samplers.RandomSampler(self.seed + self.draws))
+        trial = study.ask()
 
         def suggest(decision: Decision) -> Any:
             domain = decision.domain
@@ -58,13 +63,20 @@ class _Family:
                 return trial.suggest_float(decision.name, domain.low, domain.high, log=domain.log)
             return None
 
-        return self.space.build(suggest)
+        try:
+            proposal = self.space.build(suggest)
+        except DeadEnd:
+            study.tell(trial, state=optuna.trial.TrialState.FAIL)
+            raise
+        if study is self.study:
+            self.asked.setdefault(identity(proposal.candidate), []).append(trial)
+        return proposal
 
     def _restart(self) -> None:
         import optuna
 
         optuna.logging.set_verbosity(optuna.logging.ERROR)
-        self.seed += 1000
+        self.seed, self.asked = self.seed + 1000, {}
         self.study = optuna.create_study(sampler=optuna.samplers.TPESampler(seed=self.seed, n_startup_trials=6))
         for loss, proposal in sorted(self.history.values(), key=lambda pair: pair[0])[: _LONGEST_HISTORY // 2]:
             self._teach(proposal, loss)
@@ -91,10 +103,19 @@ class _Family:
         self.told += 1
         loss = math.inf if outcome.loss is None else outcome.loss
         self.best = min(self.best, loss)
-        if outcome.proposal.answers and key not in self.history:
+        is_new = bool(outcome.proposal.answers) and key not in self.history
+        if is_new:
             self.history[key] = (loss, outcome.proposal)
-            if self.study is not None:
-                self._teach(outcome.proposal, loss)
+        if self.asked.get(key):
+            self._close(self.asked[key].pop(0), loss if is_new else None)
+        elif is_new and self.study is not None:
+            self._teach(outcome.proposal, loss)
+
+    def _close(self, trial: Any, loss: float | None) -> None:
+        """A repeat has no loss, and ends as failed: the sampler must not count one result twice."""
+        from optuna.trial import TrialState
+
+        self.study.tell(trial, loss, TrialState.FAIL if loss is None else TrialState.COMPLETE)
 
     def claim(self, best: float, typical_cost: float) -> float:
         """Time spent for the promise shown: the family with the least goes next."""

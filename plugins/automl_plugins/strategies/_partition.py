@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from automl.fitting.classes import softmax
 from automl.plugin import State
-from automl.plugin.classes import softmax
 from automl_plugins.bases._kernels import square_distances
 
 SMALLEST = 10

@@ -6,6 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from automl.fitting.classes import softmax
+from automl.fitting.slots import explain_slot, fold_cost, in_time, needs_tuning
 from automl.plugin import (
     Candidate,
     Choice,
@@ -20,8 +22,6 @@ from automl.plugin import (
     predict_slot,
     tune_slot,
 )
-from automl.plugin.classes import softmax
-from automl.plugin.slots import explain_slot, fold_cost, in_time, needs_tuning
 from automl_plugins.strategies._partition import SMALLEST, fit_assigner, membership, partition
 
 

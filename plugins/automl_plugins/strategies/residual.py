@@ -7,6 +7,8 @@ from typing import Any
 
 import numpy as np
 
+from automl.fitting.classes import discriminant, fit_temperature, softmax
+from automl.fitting.slots import fold_cost, model_of, needs_tuning
 from automl.plugin import (
     Candidate,
     Choice,
@@ -21,8 +23,6 @@ from automl.plugin import (
     sweep_slot,
     tune_slot,
 )
-from automl.plugin.classes import discriminant, fit_temperature, softmax
-from automl.plugin.slots import fold_cost, model_of, needs_tuning
 
 _INNER_FOLDS = 4
 

@@ -26,7 +26,7 @@ def apply(state: State, x: np.ndarray) -> np.ndarray:
 
 PLUGIN = Transform(
     "layers",
-    "Stack the spectrum with its first and second derivative, each at equal variance; use it last",
+    "Stack the spectrum with its first and second derivative, each at equal variance",
     parameters={"window": Choice([0.015, 0.007, 0.035]), "with_snv": Choice([False, True])},
     fit=fit,
     apply=apply,

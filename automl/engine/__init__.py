@@ -1,1 +1,0 @@
-"""Running a search: trials, executors, the journal, the blend and tracking."""

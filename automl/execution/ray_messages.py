@@ -1,0 +1,47 @@
+"""What passes between the Ray executor and the process that hosts Ray Tune."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from automl.execution.jobs import Job, JobResult
+
+
+@dataclass(frozen=True)
+class Bundle:
+    """Jobs for one Tune trial. What is said about them comes in their order, under the bundle's key."""
+
+    key: str
+    jobs: list[Job[Any]]
+
+
+@dataclass(frozen=True)
+class CancelAll:
+    """Every bundle sent before this is no longer wanted."""
+
+
+@dataclass(frozen=True)
+class Ready:
+    workers: int
+
+
+@dataclass(frozen=True)
+class JobStarted:
+    key: str
+
+
+@dataclass(frozen=True)
+class JobProgress:
+    step: int
+    loss: float
+    scale: str
+
+
+@dataclass(frozen=True)
+class JobEnded:
+    key: str
+    result: JobResult[Any]
+
+
+@dataclass(frozen=True)
+class WorkerDied:
+    key: str

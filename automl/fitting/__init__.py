@@ -1,0 +1,1 @@
+"""Fitting and validating any candidate: preprocessing, slots, shared decompositions and their cache."""

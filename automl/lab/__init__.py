@@ -1,0 +1,1 @@
+"""What a lab does with a model that it has: evaluate, refit and transfer."""

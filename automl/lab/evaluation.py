@@ -1,0 +1,65 @@
+"""Score a model on rows with known lab values."""
+
+from typing import Any
+
+import numpy as np
+
+from automl.data import replicates
+from automl.data.dataset import spectrum_digests
+from automl.data.groups import links_by_id
+from automl.data.prepare import read_targets
+from automl.data.table import Table
+from automl.errors import UserError
+from automl.fitting.view import chunks
+from automl.model import metrics
+from automl.model.calibration import Calibration
+from automl.model.predictions import id_of
+
+
+def evaluate(
+    model: Calibration,
+    table: Table,
+    zeros: str | None = None,
+    resample: bool = False,
+    scans_of_trained: np.ndarray | None = None,
+) -> dict[str, Any]:
+    """Return figures per target. Rows of the training data, and those marked as scans of its samples, count apart."""
+    x = model.inputs.matrix(table, resample)
+    names = [table.column(name) for name in model.targets]
+    digests = spectrum_digests(x)
+    outputs, seen = model.outputs(x), np.isin(digests, model.seen)
+    id_name = id_of(model, table)
+    seen |= False if scans_of_trained is None else scans_of_trained
+    links = []
+    if model.classes is None:
+        y = read_targets(table, names, zeros or model.recipe.zeros)
+        links.append(replicates.same_target_runs(x, y))
+        known, likeness = ~np.isnan(y), replicates.Likeness(x, y, classes=False)
+    else:
+        y = np.array(table.columns[names[0]])[:, None]
+        known, likeness = y != "", replicates.Likeness(x, (y == np.unique(y)).astype(float), classes=True)
+    if id_name:
+        links.append(links_by_id(table.columns[id_name], likeness))
+    if not known.any():
+        raise UserError(f"No row has a value for {', '.join(names)}.")
+    samples = replicates.connect(len(x), *links, replicates.same_value(digests.tolist()))
+
+    def figures(chosen: np.ndarray) -> dict[str, Any]:
+        found = {}
+        for column, name in enumerate(model.targets):
+            if not (rows := chosen & known[:, column]).any():
+                continue
+            if model.classes is not None:
+                labels = np.array(model.classes)[outputs[rows].argmax(axis=1)]
+                found[name] = metrics.class_figures(labels, y[rows, 0], samples[rows], model.classes)
+                continue
+            assert model.half_widths is not None
+            found[name] = metrics.regression_figures(outputs[rows, column], y[rows, column], samples[rows])
+            found[name]["coverage"] = float((np.abs(outputs - y)[rows, column] <= model.half_widths[column]).mean())
+        return found
+
+    flagged = sum(
+        bool(reason) for part in chunks(*x.shape) for reason in model.reasons(x[part].astype(float), outputs[part])
+    )
+    counts = {"model": model.name, "rows": len(x), "rows_in_training": int(seen.sum()), "rows_out_of_domain": flagged}
+    return counts | {"targets": figures(~seen), "in_training": figures(seen)}

@@ -1,0 +1,34 @@
+"""What a model remembers of its search, for reading new data and for a refit."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+
+@dataclass(eq=False, kw_only=True)
+class Recipe:
+    """A field with a default may be absent from a model of format 1."""
+
+    ordered: bool
+    shape: tuple[int, int] | None
+    zeros: str | None
+    id: str | None
+    id_is_named: bool = False
+    """Whether the user gave the id column."""
+    group: str | None
+    group_is_sample: bool
+    batch: str | bool = True
+    """The column of the batches, True if a refit may look for one, or False if the user wanted none."""
+    excluded: list[str]
+    """The ids that the user left out."""
+    excluded_spectra: np.ndarray = field(default_factory=lambda: np.array([], dtype="<u8"))
+    """Digests of the spectra that the user left out, which may have had no id."""
+    target_means: np.ndarray
+    optimism: list[float]
+    """For each target, the honest error as a multiple of the members' own held-out error."""
+    hidden_mistakes: float = 0.0
+    """For classes, the honest share of wrong rows less the members' own."""
+    array_axis: np.ndarray | None = None
+    """The order of the channels in the array that a Python caller gave."""
+    label_kind: str | None = None
+    """numpy's letter for the type of a Python caller's labels, if they were not text."""

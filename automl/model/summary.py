@@ -1,0 +1,97 @@
+"""What summary.json holds. Users index it as a dict, so these records are typed dicts."""
+
+from typing import Any, NotRequired, TypedDict
+
+from automl.space.nodes import Candidate
+
+
+class Estimate(TypedDict, total=False):
+    """One target's figures with their 95% limits: the first four for values, the rest for classes."""
+
+    rmse: float
+    rmse_low: float
+    rmse_high: float
+    r2: float
+    accuracy: float
+    accuracy_low: float
+    accuracy_high: float
+    log_loss: float
+
+
+class BlendEntry(TypedDict):
+    weight: float
+    name: str
+    candidate: Candidate
+
+
+class Correction(TypedDict):
+    """A lab value that a later file replaced."""
+
+    id: str
+    target: str
+    old: str
+    new: str
+    file: str
+
+
+# The name of the model that this one came from. `from` cannot be a field in a class body.
+_Origin = TypedDict("_Origin", {"from": str})
+
+
+class RefitSummary(_Origin):
+    old_rows: int
+    old_rows_absent: int
+    """How many of the old model's spectra are in none of the files."""
+    corrections: list[Correction]
+    dropped: dict[str, list[str]]
+    """The id of every row that is not used, by the reason."""
+    before: dict[str, Any] | None
+    """The old model's evaluation on the new rows."""
+
+
+class TransferSummary(_Origin):
+    method: str
+    samples: int
+    notes: list[str]
+
+
+class Summary(TypedDict):
+    model: str
+    """The model's name, which is a digest of its data and members."""
+    task: str
+    rows: int
+    samples: int
+    groups: int
+    channels: int
+    targets: list[str]
+    seed: int
+    validation: str
+    """How the estimate was measured, in words."""
+    estimate: dict[str, Estimate]
+    """By target. Where there are batches, it is for a new one."""
+    batch: NotRequired[str]
+    """The column of the batches."""
+    within_batch: NotRequired[dict[str, Estimate]]
+    """By target, for new samples of the known batches."""
+    warnings: list[str]
+    """Whatever qualifies the result."""
+    notes: list[str]
+    """How the data was read."""
+    findings: list[str]
+    """What looks wrong in the data."""
+    blend: dict[str, list[BlendEntry]]
+    """By target, the heaviest member first."""
+
+    executor: NotRequired[str]
+    """This and the following keys, up to `seconds`, come from a search."""
+    driver: NotRequired[str]
+    space: NotRequired[str]
+    trials: NotRequired[int]
+    families: NotRequired[dict[str, int]]
+    """The number of finished trials of each model plugin."""
+    baseline: NotRequired[dict[str, Estimate]]
+    test: NotRequired[dict[str, Any]]
+    seconds: NotRequired[float]
+
+    refit: NotRequired[RefitSummary]
+    transfer: NotRequired[TransferSummary]

@@ -1,0 +1,1 @@
+"""The loop that joins drivers, execution, selection and tracking."""

@@ -1,0 +1,177 @@
+"""From selections to the fits that they need, and from both to a calibration. A search and a refit share this."""
+
+import hashlib
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from automl.data.dataset import Dataset, spectrum_digests
+from automl.data.folds import ValidationPlan
+from automl.data.prepare import DataOptions
+from automl.fitting.final import FinalFit, FitAllRows
+from automl.fitting.slots import model_of
+from automl.fitting.workspace import Workload
+from automl.model.calibration import Calibration, Member
+from automl.model.domain import fit_domain, with_target_range
+from automl.model.recipe import Recipe
+from automl.model.summary import BlendEntry, Summary
+from automl.plugin.control import RunControl
+from automl.plugin.records import State
+from automl.selection.records import FittedMembers, MemberKey, Selection, Share
+from automl.selection.verdicts import warnings_about
+from automl.space.naming import label
+from automl.space.nodes import Candidate
+from automl.space.walk import identity
+
+
+@dataclass(frozen=True)
+class PlannedFit:
+    task: FitAllRows
+    trial_candidate: Candidate
+    """The candidate as it was validated, with its settings still open."""
+
+    @classmethod
+    def of(cls, share: Share, target: int, data: Dataset, workload: Workload) -> "PlannedFit":
+        """A model whose targets depend on each other is fitted to all that it was validated with."""
+        columns = data.columns_of(target)
+        if not model_of(share.candidate).per_target:
+            columns = next(together for together in workload.column_sets() if target in together)
+        return cls(FitAllRows(share.candidate, columns), share.trial.candidate)
+
+    @property
+    def key(self) -> str:
+        return identity([self.task.candidate, self.task.columns])
+
+
+def plan_fits(selections: Sequence[Selection], data: Dataset, workload: Workload) -> list[PlannedFit]:
+    """Return the fits that these blends need, each once."""
+    fits = (
+        PlannedFit.of(share, target, data, workload) for target, own in enumerate(selections) for share in own.shares
+    )
+    return list({fit.key: fit for fit in fits}.values())
+
+
+class FinishedFits:
+    """Final fits, found by the candidate and the target."""
+
+    def __init__(self, data: Dataset, fits: Iterable[tuple[FitAllRows, FinalFit]]) -> None:
+        self._data = data
+        self.by_member: Mapping[MemberKey, tuple[FitAllRows, FinalFit]] = {
+            MemberKey.of(task.candidate, target): (task, fit)
+            for task, fit in fits
+            for target in range(len(data.targets))
+            if target in task.columns
+        }
+
+    def for_selection(self) -> FittedMembers:
+        return {
+            key: None if fit.batch_errors is None else fit.batch_errors[:, self._own_columns(task, key.target)]
+            for key, (task, fit) in self.by_member.items()
+        }
+
+    def members(self, selections: Sequence[Selection]) -> list[Member]:
+        """Return the blends as a model's members, the heaviest first."""
+        members: dict[FinalFit, Member] = {}
+        for target, selection in enumerate(selections):
+            for share in selection.shares:
+                task, fit = self.by_member[MemberKey.of(share.candidate, target)]
+                blank = Member(task.candidate, task.columns, np.zeros(len(task.columns)), fit.state)
+                members.setdefault(fit, blank).weights[self._own_columns(task, target)] += share.weight
+        return sorted(members.values(), key=lambda member: -member.weights.sum())
+
+    def _own_columns(self, task: FitAllRows, target: int) -> np.ndarray:
+        return np.isin(task.columns, self._data.columns_of(target))
+
+
+def domain_of(data: Dataset, workload: Workload) -> State:
+    """Return the domain of all the spectra, whichever targets they have."""
+    workspace = replace(workload, y=np.nan_to_num(data.y)).open(data.x)
+    return fit_domain(workspace.training(list(range(data.y.shape[1])), np.arange(len(data.x)), RunControl()))
+
+
+def assemble(
+    selections: Sequence[Selection],
+    fits: FinishedFits,
+    *,
+    data: Dataset,
+    options: DataOptions,
+    plan: ValidationPlan,
+    domain: State,
+    seed: int,
+) -> Calibration:
+    """Return the calibration. Its members, its estimate and its intervals all come from the same selections."""
+    members, half_widths = fits.members(selections), None
+    if data.classes is None:
+        half_widths = np.array([selection.half_width for selection in selections])
+        domain = with_target_range(domain, data.y, half_widths)
+    return Calibration(
+        targets=data.targets,
+        classes=data.classes,
+        inputs=data.inputs,
+        members=members,
+        domain=domain,
+        half_widths=half_widths,
+        summary=_summary(selections, members, data, plan, seed),
+        recipe=_recipe(selections, data, options),
+        seen=np.unique(spectrum_digests(data.x)),
+    )
+
+
+def _blend_entries(members: Sequence[Member], target: int) -> list[BlendEntry]:
+    entries = [
+        BlendEntry(weight=round(weight, 4), name=label(member.candidate), candidate=member.candidate)
+        for member in members
+        if target in member.columns and (weight := float(member.weights[member.columns.index(target)]))
+    ]
+    return sorted(entries, key=lambda entry: -entry["weight"])
+
+
+def _summary(
+    selections: Sequence[Selection], members: Sequence[Member], data: Dataset, plan: ValidationPlan, seed: int
+) -> Summary:
+    by_name = dict(zip(data.targets, selections, strict=True))
+    blend = {name: _blend_entries(members, target) for target, name in enumerate(data.targets)}
+    digest = hashlib.sha256((data.fingerprint(data.groups) + identity(blend)).encode()).hexdigest()
+    summary = Summary(
+        model=f"automl-{digest[:8]}",
+        task=data.task,
+        rows=len(data.x),
+        samples=int(data.samples.max()) + 1,
+        groups=int(data.groups.max()) + 1,
+        channels=len(data.inputs.axis),
+        targets=data.targets,
+        seed=seed,
+        validation=plan.description,
+        estimate={name: own.estimate for name, own in by_name.items()},
+        warnings=warnings_about(data, selections),
+        notes=data.notes,
+        findings=data.findings,
+        blend=blend,
+    )
+    if data.batches:
+        summary["batch"] = data.batches.column
+    if within := {name: own.within_batch for name, own in by_name.items() if own.within_batch}:
+        summary["within_batch"] = within
+    return summary
+
+
+def _recipe(selections: Sequence[Selection], data: Dataset, options: DataOptions) -> Recipe:
+    batch = options.batch
+    if data.batches and data.batches.column != data.group_column:
+        batch = data.batches.column
+    return Recipe(
+        ordered=data.layout.ordered,
+        shape=data.layout.shape,
+        zeros=options.zeros,
+        id=data.id_column,
+        id_is_named=options.id is not None and not options.id_is_guess,
+        group=data.group_column,
+        group_is_sample=bool((data.groups == data.samples).all()),
+        batch=batch,
+        excluded=list(options.exclude) if data.id_column else [],
+        excluded_spectra=data.excluded_spectra,
+        target_means=np.nanmean(data.y, axis=0),
+        optimism=[selection.optimism.factor for selection in selections],
+        hidden_mistakes=selections[0].optimism.hidden_mistakes,
+    )

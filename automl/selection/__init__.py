@@ -1,0 +1,1 @@
+"""Trials in; a blend, its estimate and its intervals out. It reads no clock, process or file."""

@@ -1,0 +1,132 @@
+"""Choose weights from held-out errors: greedy selection with replacement (Caruana et al.), on many resamples."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from automl.data.folds import FEW_GROUPS
+
+_GREEDY_STEPS = 24
+# A regression model with more than this multiple of the best one's squared error takes no part.
+_WORST_KEPT = 3.0
+_UNUSABLE = 1e25
+# With few groups, each of the groups that stay in a round has at least this weight.
+_LEAST_DRAW = 0.25
+_PRUNING_STEPS = 200
+# Pruning ends when the blend strays from the full one by this share of its squared error, or by so small a step.
+_PRUNING_TOLERANCE, _SMALLEST_STEP = 0.004, 1e-3
+# A new member must gain this many times what a present one would.
+_NEWCOMER_HURDLE = 4
+_LEAST_WEIGHT = 0.01
+
+
+@dataclass(frozen=True, eq=False)
+class Pool:
+    """One target's errors for every setting of some trials. Each setting is a model here."""
+
+    errors: np.ndarray
+    """Shape (models, rows, outputs), in multiples of `unit`."""
+    squares: np.ndarray
+    """Shape (models, rows); `_UNUSABLE` for a model that takes no part."""
+    unit: float
+    starts: np.ndarray
+    """Each trial's first model."""
+
+    @classmethod
+    def of(cls, trial_errors: Sequence[np.ndarray], unit: float, classes: bool) -> "Pool":
+        errors = np.concatenate(trial_errors)
+        errors /= np.float32(unit)
+        squares = np.einsum("mnk,mnk->mn", errors, errors)
+        totals = squares.sum(axis=1)
+        usable = totals < _UNUSABLE
+        if not classes and usable.any():
+            # A model that fails wildly on one odd spectrum would win every round that leaves that spectrum out.
+            usable &= totals <= _WORST_KEPT * totals[usable].min()
+        errors[~usable], squares[~usable] = 0, _UNUSABLE
+        return cls(errors, squares, unit, np.cumsum([0, *map(len, trial_errors[:-1])]))
+
+    def owner(self, model: int) -> tuple[int, int]:
+        """Return the place of a model's trial, and of its setting there."""
+        trial = int(np.searchsorted(self.starts, model, side="right")) - 1
+        return trial, int(model - self.starts[trial])
+
+    def single_best(self) -> np.ndarray:
+        return (np.arange(len(self.errors)) == self.squares.sum(axis=1).argmin()).astype(float)
+
+    def blended(self, weights: np.ndarray) -> np.ndarray:
+        """Return the errors of a blend, in the target's own unit."""
+        used = np.flatnonzero(weights)
+        return np.tensordot(weights[used], self.errors[used], axes=1) * self.unit
+
+
+def resample(groups: np.ndarray, samples: np.ndarray, rounds: int, seed: int) -> np.ndarray:
+    """Return how often each round draws each row. Few groups are left out in turn, and the rest drawn by sample."""
+    rng = np.random.default_rng(seed)
+    group, sample = (np.unique(labels, return_inverse=True)[1] for labels in (groups, samples))
+    few = group.max() < FEW_GROUPS
+    unit = sample if few else group
+    draws: np.ndarray = rng.poisson(1.0, (rounds, unit.max() + 1))[:, unit] + (_LEAST_DRAW if few else 0)
+    # Every group is out at least once, and no round is empty.
+    turns = min(rounds, group.max() + 1)
+    out = (group % turns == np.arange(rounds)[:, None] % turns) & (turns > 1)
+    draws = np.where(out, 0, draws)
+    return np.where(draws.any(axis=1, keepdims=True), draws, ~out).astype(np.float32)
+
+
+def weights_by_round(pool: Pool, draws: np.ndarray, blend: bool) -> np.ndarray:
+    """Return shape (rounds, models). A round takes each trial's best setting, and then blends those."""
+    flat, outputs = pool.errors.reshape(len(pool.errors), -1), pool.errors.shape[2]
+    losses = draws @ pool.squares.T
+    trials = zip(pool.starts, np.split(losses, pool.starts[1:], axis=1), strict=True)
+    best_settings = np.column_stack([start + own.argmin(axis=1) for start, own in trials])
+    weights = np.zeros(losses.shape)
+    for own, draw, loss, models in zip(weights, draws, losses, best_settings, strict=True):
+        models = models[loss[models] <= max(loss[models].min(), _UNUSABLE / 10)]
+        own[models] = _greedy(flat[models], np.repeat(draw, outputs), loss[models], _GREEDY_STEPS if blend else 1)
+    return weights
+
+
+def _greedy(errors: np.ndarray, row_weights: np.ndarray, losses: np.ndarray, steps: int) -> np.ndarray:
+    """Add the model that helps most, again and again, and return the best blend on the way."""
+    counts, overlap, total = np.zeros(len(errors)), np.zeros(len(errors)), 0.0
+    products: dict[int, np.ndarray] = {}
+    best, best_loss = counts, np.inf
+    for step in range(1, steps + 1):
+        # |sum + e|² = |sum|² + 2 sum·e + |e|², and `overlap` holds each model's sum·e.
+        growth = 2 * overlap + losses
+        pick = int(growth.argmin())
+        total += growth[pick]
+        counts[pick] += 1
+        if total / step**2 < best_loss:
+            best, best_loss = counts / step, total / step**2
+        if pick not in products:
+            products[pick] = errors @ (errors[pick] * row_weights)
+        overlap += products[pick]
+    return best
+
+
+def prune(pool: Pool, weights: np.ndarray, most: int) -> np.ndarray:
+    """Return weights for few models whose blend predicts almost as the full one does (Frank-Wolfe)."""
+    used = np.flatnonzero(weights)
+    errors = pool.errors[used].reshape(len(used), -1).astype(float)
+    whole = weights[used] @ errors
+    gaps = errors - whole
+    gram = gaps @ gaps.T
+    kept = np.zeros(len(used))
+    kept[gram.diagonal().argmin()] = 1
+    for _ in range(_PRUNING_STEPS):
+        pull = gram @ kept
+        stray = kept @ pull
+        distances = np.maximum(gram.diagonal() - 2 * pull + stray, 1e-300)
+        allowed = (kept > 0) | ((kept > 0).sum() < most)
+        steps = np.clip((stray - pull) / distances, 0, 1) * allowed
+        pick = int((steps**2 * distances * np.where(kept > 0, _NEWCOMER_HURDLE, 1)).argmax())
+        if stray <= _PRUNING_TOLERANCE * (whole @ whole) or steps[pick] < _SMALLEST_STEP:
+            break
+        kept *= 1 - steps[pick]
+        kept[pick] += steps[pick]
+    kept[kept < _LEAST_WEIGHT] = 0
+    pruned = np.zeros(len(weights))
+    pruned[used] = kept / kept.sum()
+    return pruned
