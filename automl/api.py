@@ -142,9 +142,49 @@ def search(
     listener: Any = None,
     started: float | None = None,
 ) -> Calibration:
-    """Search for a calibration. The options are those of `automl search`; docs/python.md has the differences.
+    """Search for a calibration, and return it.
 
-    Whatever qualifies the result is raised as a `ResultWarning`, and kept in the model's `summary["warnings"]`.
+    A mistake raises `UserError`. Whatever qualifies the result is a `ResultWarning`, and is kept in the model's
+    `summary["warnings"]`.
+
+    Args:
+        data: The spectra, as a path, a data frame or an array.
+        y: The lab values or labels by row position, if `data` does not hold them.
+        task: "regression" or "classification".
+        target: The columns to predict. By default they are inferred.
+        group: A column whose rows with one value stay in one fold.
+        groups: The same, as values by row position.
+        batch: The column for whose new values the error is estimated; True to look for one, or False for none.
+        id: The column that names samples.
+        feature: Other columns to learn from.
+        reference: A file or frame of lab values, joined to the spectra by id.
+        axis: The wavelengths of an array's columns.
+        range: Parts of the axis to keep, each like "1100-2400".
+        shape: Like "28x28", if each row is an image.
+        ordered: Whether neighbouring channels belong together. By default it is inferred.
+        zeros: "missing" or "real": what a target value of 0 means.
+        exclude: Ids or row numbers to leave out.
+        decimal: "." or ",", where the file leaves it unclear.
+        spectra_in: "rows" or "columns", where the file leaves it unclear.
+        test: Rows to score at the end, as data or as "COLUMN=VALUE". They never steer the search.
+        time: Seconds for the whole call: 60, or no limit with `trials` alone.
+        trials: The most trials to run.
+        seed: Seeds the folds, the driver and the models.
+        space: A preset's name, or a YAML file.
+        driver: "bayes", "qlearning", "random" or a plugin's.
+        executor: "auto", "ray", "local" or "inline".
+        workers: Trials at a time. By default there is one per core.
+        blend: False keeps the single best model.
+        out: The run's folder. Without it, nothing is written.
+        resume: Whether to go on with the search in `out`.
+        track: Whether to mirror the search to MLflow. By default it is, if there is an `out`.
+        plugins: Python files with plugins.
+        trial_time: Seconds after which any trial is stopped.
+        ray_address: A Ray cluster to join.
+        gpus: How many GPUs Ray may use. By default it uses all.
+        gpus_per_trial: The share of a GPU for each network.
+        listener: For the command line: what is told of progress.
+        started: For the command line: when `time` began, on the monotonic clock.
     """
     from automl.searching.search import Search
     from automl.searching.settings import Listener, Settings

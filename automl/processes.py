@@ -4,6 +4,7 @@ Ray and MLflow each live in a `Child`, so that their settings, logs, signals and
 """
 
 import contextlib
+import gc
 import os
 import pickle
 import queue
@@ -21,6 +22,7 @@ import psutil
 
 _THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
 _FAREWELL_SECONDS = 2
+_OBJECTS_PER_COLLECTION = 100_000
 
 
 def cores() -> int:
@@ -123,6 +125,8 @@ class Parent:
     """The child's end of the pipes. When the parent is gone, so is the child, with all that it started."""
 
     def __init__(self, farewell: Callable[[], None] | None = None) -> None:
+        # Ray and MLflow make millions of lasting objects as they load. The collector need not keep visiting them.
+        gc.set_threshold(_OBJECTS_PER_COLLECTION)
         self.scratch = Path(sys.argv[1])
         self.inbox: queue.SimpleQueue[Any] = queue.SimpleQueue()
         self._lock, self._farewell = threading.Lock(), farewell

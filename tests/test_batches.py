@@ -76,6 +76,13 @@ def test_every_batch_is_scored_however_many_rows_there_are(options):
     assert all(not set(data.batches.numbers[train]) & set(data.batches.numbers[test]) for train, test in folds.splits)
 
 
+def test_few_groups_are_nested_however_many_samples_they_hold():
+    data = dataset(lots(8, 0, size=50), group="lot")
+    nesting = data.plan_validation(0).nesting
+    assert all(not set(data.groups[train]) & set(data.groups[test]) for train, test in nesting.pairs.splits)
+    assert dataset(lots(8, 0, size=50)).plan_validation(0).nesting is None
+
+
 def test_the_figures_hold_for_new_batches_though_there_are_only_four():
     held, covered, unaware = [], [], []
     for seed in range(20):

@@ -32,6 +32,12 @@ def test_on_the_same_file_it_gives_the_searchs_samples_and_estimate(task, flour)
             assert renewed.estimate[name][figure] == pytest.approx(own[figure], rel=1e-3)
 
 
+def test_the_searchs_replicates_are_kept_though_the_file_no_longer_shows_them(flour):
+    frame = bottles(flour)
+    renewed = refit(quick(frame, trials=2), [read(frame.drop(columns="sample")[1:])])
+    assert renewed.summary["samples"] == 50
+
+
 def test_ids_that_start_again_in_a_new_file_are_other_samples(flour, new_flour):
     old = flour.assign(sample=np.arange(100) // 2)
     renewed = refit(quick(old), [read(old), read(new_flour.assign(sample=np.arange(150)))])

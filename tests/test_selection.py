@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from simulate_spectra import simulate
 
 from automl.api import read
-from automl.data import dataset
+from automl.data import folds
 from automl.data.prepare import DataOptions, prepare
 from automl.execution.inline import InlineExecutor
 from automl.execution.jobs import Job
@@ -97,7 +97,7 @@ def claimed_r2(seed, space):
 @pytest.mark.parametrize("nested", [True, False], ids=["as-it-is", "planted-fault"])
 def test_a_large_search_finds_no_skill_in_noise(nested, space, monkeypatch):
     if not nested:
-        monkeypatch.setattr(dataset, "NESTED_SAMPLES", 0)
+        monkeypatch.setattr(folds, "NESTED_UNITS", 0)
     source = space("extends: default\nonly: [pls, ridge, pcr, kernel]")
     claims = [claimed_r2(seed, source) for seed in range(8)]
     assert (np.mean(claims) <= 0.03 and max(claims) <= 0.35) == nested

@@ -11,7 +11,7 @@ import automl
 from automl import UserError
 from automl.api import read
 from automl.conformance import default_candidate
-from automl.data import dataset
+from automl.data import folds
 from automl.lab.refit import refit
 from automl.model import archive
 from automl.plugin import Space
@@ -68,7 +68,7 @@ def test_a_stored_model_can_be_refitted(folder):
 @pytest.mark.parametrize("driver", ["bayes", "qlearning"])
 def test_a_run_of_format_1_resumes_though_its_preset_has_changed(driver, monkeypatch):
     # As with many samples, the old trials are then told to the driver.
-    monkeypatch.setattr(dataset, "NESTED_SAMPLES", 0)
+    monkeypatch.setattr(folds, "NESTED_UNITS", 0)
     shutil.copytree(FIXTURES / "format-1/run", "run")
     for name, old, new in (
         ("trials.jsonl", '"answers": {}', '"answers": {"gone": 1}'),

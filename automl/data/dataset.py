@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from automl.data.batches import Batches
-from automl.data.folds import NESTED_SAMPLES, ValidationPlan, plan_batch_folds, plan_folds, plan_nesting
+from automl.data.folds import ValidationPlan, plan_batch_folds, plan_folds, plan_nesting
 from automl.data.inputs import Inputs
 from automl.data.layout import Layout
 
@@ -61,8 +61,7 @@ class Dataset:
         across_batches = None
         if self.batches and not groups_are_batches:
             across_batches = plan_batch_folds(self.batches.numbers, self.samples, strata, seed)
-        fewest_samples = min(len(np.unique(self.samples[self.known(target)])) for target in range(len(self.targets)))
-        nesting = plan_nesting(self.groups, self.samples, strata, seed) if fewest_samples <= NESTED_SAMPLES else None
+        nesting = plan_nesting(self.groups, self.samples, strata, seed, known=~np.isnan(self.y))
         return ValidationPlan(folds=folds, nesting=nesting, across_batches=across_batches)
 
     def fingerprint(self, groups: np.ndarray) -> str:

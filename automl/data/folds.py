@@ -13,13 +13,16 @@ Split = tuple[np.ndarray, np.ndarray]
 FEW_GROUPS = 10
 """Up to this many groups or batches are left out one at a time."""
 
-NESTED_SAMPLES = 200
-"""Up to this many samples, a search can fit noise well enough that its choices need nested validation."""
+NESTED_UNITS = 200
+"""Up to this many samples or groups, a search can fit noise well enough that its choices need nested validation."""
 
 _BLOCKS = 5
+# The nesting runs on at most this many rows.
+_NESTED_ROWS = 3000
 # Leaving out a pair of blocks must leave at least two groups to learn from.
 _FEWEST_NESTED_GROUPS = 4
 _TINY_ROWS, _SMALL_ROWS, _LARGE_ROWS, _HUGE_ROWS = 64, 200, 2500, 30_000
+_FEWEST_FOLDS = 3
 # Large data needs no full rotation: this many held-out rows, of this many samples, measure an error well.
 _ENOUGH_ROWS, _ENOUGH_SAMPLES = 1400, 200
 # Where more of the training rows than this belong to the scored samples, those are scored a third at a time.
@@ -111,6 +114,8 @@ def plan_folds(groups: np.ndarray, samples: np.ndarray, strata: np.ndarray | Non
         return plan_batch_folds(groups, samples, strata, seed, "groups")
     count = 10 if rows <= _SMALL_ROWS or rows > _HUGE_ROWS else 5
     needed = max(folds_needed(rows, count), math.ceil(_ENOUGH_SAMPLES * count / units))
+    if rows > _HUGE_ROWS and needed >= _FEWEST_FOLDS:
+        count = needed = _FEWEST_FOLDS
     splits = split_groups(groups, count, seed, strata)[:needed]
     description = f"{count}-fold cross-validation"
     if needed < count:
@@ -129,7 +134,7 @@ def plan_batch_folds(
     if units <= FEW_GROUPS:
         splits, description = split_groups(batches, units, seed), f"each of {units} {noun} left out in turn"
     else:
-        count = 10 if rows <= _SMALL_ROWS else 5 if rows <= _HUGE_ROWS else 3
+        count = 10 if rows <= _SMALL_ROWS else 5 if rows <= _HUGE_ROWS else _FEWEST_FOLDS
         splits, description = split_groups(batches, count, seed, strata), f"{units} {noun} left out in {count} folds"
     return Folds(_without_scored_samples(splits, samples, seed), description)
 
@@ -145,14 +150,22 @@ def _without_scored_samples(splits: list[Split], samples: np.ndarray, seed: int)
     return found
 
 
-def plan_nesting(groups: np.ndarray, samples: np.ndarray, strata: np.ndarray | None, seed: int) -> Nesting:
+def plan_nesting(
+    groups: np.ndarray, samples: np.ndarray, strata: np.ndarray | None, seed: int, *, known: np.ndarray
+) -> Nesting | None:
+    """Return the nesting, if any target rests on few samples or groups. `known` has shape (rows, targets)."""
     units = inner_units(groups, samples, _FEWEST_NESTED_GROUPS)
+    # Among very many rows of separate samples, a part of them would choose other models than all of them do.
+    counted = units if len(units) <= _NESTED_ROWS else samples
+    if min(len(np.unique(counted[rows])) for rows in known.T) > NESTED_UNITS:
+        return None
+    used = np.random.default_rng(seed).permutation(len(units)) < _NESTED_ROWS
     block_of_row = np.empty(len(units), dtype=int)
     for block, (_, rows) in enumerate(split_groups(units, _BLOCKS, seed, strata)):
         block_of_row[rows] = block
     splits, partners = [], []
     for one, other in itertools.combinations(range(block_of_row.max() + 1), 2):
-        held = np.isin(block_of_row, (one, other))
-        splits.append((np.flatnonzero(~held), np.flatnonzero(held)))
+        held = np.isin(block_of_row, (one, other)) & used
+        splits.append((np.flatnonzero(used & ~held), np.flatnonzero(held)))
         partners.append(np.where(block_of_row[held] == one, other, one))
     return Nesting(block_of_row, Folds(splits, "each pair of blocks left out"), np.concatenate(partners))

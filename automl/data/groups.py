@@ -40,7 +40,8 @@ class Units:
     groups_are_samples: bool
 
 
-def find_units(table: Table, likeness: Likeness, naming: Naming, notes: list[str]) -> Units:
+def find_units(table: Table, likeness: Likeness, naming: Naming, known: Links, notes: list[str]) -> Units:
+    """`known` has the replicates that an earlier search found."""
     rows, group = len(table), naming.group
     if group and "" in table.columns[group]:
         raise UserError(f"{table.where(table.columns[group].index(''))}, column '{group}': the group is missing.")
@@ -50,6 +51,8 @@ def find_units(table: Table, likeness: Likeness, naming: Naming, notes: list[str
     evidence = _name_evidence(table, likeness, naming, np.vstack([runs, close]))
     evidence["consecutive equal lab values"] = replicates.unless_chance(runs, rows, asked, *evidence.values())
     evidence["near-identical spectra"] = close
+    so_far = replicates.connect(rows, *evidence.values())
+    evidence["the old model"] = known[so_far[known[:, 0]] != so_far[known[:, 1]]]
     samples = replicates.connect(rows, *evidence.values())
     if (count := samples.max() + 1) < rows:
         reasons = listing(reason for reason, links in evidence.items() if len(links))

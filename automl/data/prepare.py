@@ -13,7 +13,7 @@ from automl.data.dataset import Dataset, spectrum_digests
 from automl.data.groups import Naming, find_units
 from automl.data.inputs import Inputs
 from automl.data.layout import Layout, looks_ordered
-from automl.data.replicates import MIN_SAMPLES, Likeness
+from automl.data.replicates import MIN_SAMPLES, Likeness, links_between, same_value
 from automl.data.roles import id_column, infer_targets, roles
 from automl.data.table import Table
 from automl.errors import UserError, choose, listing
@@ -54,8 +54,10 @@ class _Headings:
     naming: Naming
 
 
-def prepare(table: Table, options: DataOptions, inputs: Inputs | None = None) -> Dataset:
-    """`inputs` is given when the columns are those of an existing model."""
+def prepare(
+    table: Table, options: DataOptions, inputs: Inputs | None = None, scans: np.ndarray | None = None
+) -> Dataset:
+    """For an existing model, `inputs` has its columns, and `scans` the pairs of digests that it knows as replicates."""
     task = choose(options.task, TASKS, "task")
     notes = list(table.notes)
     headings = _find_headings(table, options, task)
@@ -79,7 +81,8 @@ def prepare(table: Table, options: DataOptions, inputs: Inputs | None = None) ->
     x = inputs.matrix(table)
     if not np.ptp(x, axis=0).any():
         raise UserError("All spectra are the same, so there is nothing to learn from.")
-    units = find_units(table, Likeness(x, y, classes is not None), naming, notes)
+    known = same_value([]) if scans is None else links_between(spectrum_digests(x), scans)
+    units = find_units(table, Likeness(x, y, classes is not None), naming, known, notes)
     unused = {name: kind for name, kind in naming.others.items() if name not in (inputs.names or ())}
     batch_columns = [name for name, kind in unused.items() if kind in _BATCH_ROLES]
 

@@ -19,7 +19,17 @@ _NEIGHBOURS = 25
 _GAP = 3.0
 # Spectra with different lab values are more likely close by chance, so they need a wider gap.
 _WIDE_GAP = 8.0
-_ALL_PAIRS = 3000
+# With more rows, neighbours are sought in a random projection, by a tree on its leading components.
+_ALL_PAIRS, _PROJECTED, _TREE_DIMENSIONS = 3000, 32, 6
+_BLOCK_ROWS = 4096
+# With fewer rows or channels, closeness says nothing.
+_FEWEST_ROWS, _FEWEST_CHANNELS = 8, 5
+# A target with fewer values is a design's levels, unless its runs are as short as a sample's scans.
+_CONTINUOUS_VALUES = 10
+# A file is sorted if this share of its steps go one way.
+_SORTED_SHARE = 0.9
+# Neighbours with equal values are no more alike than others if their distance is this share of the others'.
+_UNRELATED_DISTANCE = 0.75
 
 
 def same_value(cells: Sequence[object]) -> Links:
@@ -29,8 +39,14 @@ def same_value(cells: Sequence[object]) -> Links:
     return np.array([pair for pair in pairs if pair[0] != pair[1]], dtype=int).reshape(-1, 2)
 
 
+def links_between(keys: np.ndarray, pairs: np.ndarray) -> Links:
+    """Link the rows whose keys are paired. The pairs of one set all start with the same key."""
+    first_of = {other: first for first, other in pairs.tolist()}
+    return same_value([first_of.get(key, key) for key in keys.tolist()])
+
+
 def connect(rows: int, *links: Links) -> np.ndarray:
-    """A number per row, from 0 in order of appearance, shared by linked rows."""
+    """Return a number per row, from 0 in order of appearance, shared by linked rows."""
     parent = list(range(rows))
 
     def root(row: int) -> int:
@@ -93,13 +109,16 @@ def unless_chance(runs: Links, rows: int, *named: Links) -> Links:
 
 
 def _sorted_ties(x: np.ndarray, level: np.ndarray) -> bool:
-    """Whether equal values are neighbours only because the file is sorted: uneven runs, of spectra no more alike."""
+    """Return whether equal values are neighbours only by sorting: in uneven runs, of spectra no more alike."""
     steps = np.diff(level)
     lengths = np.diff(np.flatnonzero(np.concatenate([[1], steps, [1]])))
-    if abs(np.sign(steps).sum()) < 0.9 * np.count_nonzero(steps) or np.bincount(lengths)[2:].max() > len(lengths) / 2:
+    if (
+        abs(np.sign(steps).sum()) < _SORTED_SHARE * np.count_nonzero(steps)
+        or np.bincount(lengths)[2:].max() > len(lengths) / 2
+    ):
         return False
     gaps = [np.linalg.norm(np.diff(points, axis=0), axis=1) for points in _sketch(x)]
-    return all(np.median(gap[steps == 0]) > 0.75 * np.median(gap[steps != 0]) for gap in gaps)
+    return all(np.median(gap[steps == 0]) > _UNRELATED_DISTANCE * np.median(gap[steps != 0]) for gap in gaps)
 
 
 def same_target_runs(x: np.ndarray, y: np.ndarray) -> Links:
@@ -108,7 +127,7 @@ def same_target_runs(x: np.ndarray, y: np.ndarray) -> Links:
     repeats = np.flatnonzero(np.diff(level.ravel()) == 0)
     by_chance = (counts * (counts - 1)).sum() / len(y)
     short_runs = len(y) / (len(y) - len(repeats)) <= MOST_SCANS
-    continuous = len(values) >= 10 or (len(values) >= 5 and short_runs)
+    continuous = len(values) >= _CONTINUOUS_VALUES or (len(values) >= MIN_SAMPLES and short_runs)
     if not continuous or len(repeats) <= by_chance + 3 * np.sqrt(by_chance) or _sorted_ties(x, level.ravel()):
         repeats = repeats[:0]
     return np.column_stack([repeats, repeats + 1])
@@ -117,19 +136,19 @@ def same_target_runs(x: np.ndarray, y: np.ndarray) -> Links:
 def close_spectra(x: np.ndarray, y: np.ndarray, classes: bool) -> Links:
     """Link spectra far closer to each other than to all others, as measured or without their scatter."""
     found = [same_value([hash(row.tobytes()) for row in x])]
-    if len(x) >= 8 and x.shape[1] >= 5:
+    if len(x) >= _FEWEST_ROWS and x.shape[1] >= _FEWEST_CHANNELS:
         points = _sketch(x)
         found += [_isolated_sets(view, y, classes) for view in points]
     return np.vstack(found)
 
 
 def _sketch(x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The rows as measured and standardised, in few dimensions if there are many rows."""
+    """Return the rows as measured and standardised, in few dimensions if there are many rows."""
     rng = np.random.default_rng(0)
-    basis = rng.normal(size=(x.shape[1], 32)) if len(x) > _ALL_PAIRS and x.shape[1] > 32 else None
+    basis = rng.normal(size=(x.shape[1], _PROJECTED)) if len(x) > _ALL_PAIRS and x.shape[1] > _PROJECTED else None
     raw, standard = [], []
-    for start in range(0, len(x), 4096):
-        block = x[start : start + 4096].astype(float)
+    for start in range(0, len(x), _BLOCK_ROWS):
+        block = x[start : start + _BLOCK_ROWS].astype(float)
         centred = block - block.mean(axis=1, keepdims=True)
         centred /= np.maximum(np.linalg.norm(centred, axis=1, keepdims=True), 1e-300)
         raw.append(block if basis is None else block @ basis)
@@ -138,7 +157,7 @@ def _sketch(x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _neighbours(points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Each row's nearest rows, itself first, and their distances."""
+    """Return each row's nearest rows, itself first, and their distances."""
     points = points - points.mean(axis=0)
     count = min(_NEIGHBOURS, len(points) // 3) + 1
     if len(points) <= _ALL_PAIRS:
@@ -149,7 +168,7 @@ def _neighbours(points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     else:
         from scipy.spatial import KDTree
 
-        leading = points @ np.linalg.eigh(points.T @ points)[1][:, -6:]
+        leading = points @ np.linalg.eigh(points.T @ points)[1][:, -_TREE_DIMENSIONS:]
         nearest = KDTree(leading).query(leading, count, eps=1, workers=-1)[1]
         distances = np.column_stack([np.linalg.norm(points[rows] - points, axis=1) for rows in nearest.T])
     order = np.argsort(distances, axis=1, kind="stable")

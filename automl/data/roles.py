@@ -12,10 +12,8 @@ from automl.errors import UserError, listing
 _THING = "sample|specimen|probe|echantillon|muestra"
 _SAMPLE_ID = re.compile(rf"(({_THING}|lab) ?)?(id|name|no|nr|num|number)|({_THING})s?( ?code)?")
 _OTHER_ID = re.compile(r"(.* )?(id|index|row|file|filename|barcode|uuid)|unnamed.*|#")
-_BATCH_WORD = (
-    "batch(es)?|(lot|season|year|week|day|site|instrument|spectrometer|campaign|operator|plate|pop|run)s?|stud(y|ies)"
-)
-_BATCH = re.compile(rf"(.* )?({_BATCH_WORD}) ?(id|no|nr|num|number|name|code|#|\d+)?( .*)?")
+_BATCH_WORD = "batch|lot|season|year|week|day|site|study|campaign|instrument|spectrometer|operator|plate|pop|run"
+_BATCH = re.compile(rf"(.* )?({_BATCH_WORD})(id|no|nr|num|number|name|code|#)?( .*)?")
 # A lot may be numbered 24.1, which under any other heading is a measurement.
 _LOT = re.compile(r"(batch|lot) ?(id|no|nr|num|number|code|#)?")
 _CODE = re.compile(r"(.* )?(rep|replicate|repeat|scan|code|fold)( .*)?")

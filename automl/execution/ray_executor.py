@@ -153,6 +153,12 @@ def ray_environment(folder: Path, address: str | None = None) -> dict[str, str]:
         "USERPROFILE": str(folder),
         "RAY_USAGE_STATS_ENABLED": "0",
         "RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0",
+        # Nobody reads these figures, and we use no worker that is started ahead.
+        "RAY_enable_metrics_collection": "0",
+        "RAY_task_events_report_interval_ms": "0",
+        "RAY_prestart_worker_first_driver": "0",
+        # Jobs run in a thread, whose own arena would hand back freed memory and fetch it again at once.
+        "MALLOC_ARENA_MAX": "1",
         "TUNE_DISABLE_AUTO_CALLBACK_LOGGERS": "1",
         "TUNE_DISABLE_STRICT_METRIC_CHECKING": "1",
         "TUNE_GLOBAL_CHECKPOINT_S": "1000000",

@@ -17,7 +17,7 @@ from ray.tune.search import Searcher
 from automl.execution.jobs import JobResult, Resources, Status
 from automl.execution.local_worker import SPECTRA_FILE
 from automl.execution.ray_messages import Bundle, JobEnded, JobProgress, Ready, WorkerDied
-from automl.execution.ray_worker import BundleTrainable, take_news
+from automl.execution.ray_worker import BundleTrainable
 from automl.processes import Parent
 
 _NO_JOBS = Bundle("", [])
@@ -101,7 +101,7 @@ class RelayScheduler(_Linked, FIFOScheduler):
         self._releases: list[float] = []
 
     def on_trial_result(self, tune_controller: Any, trial: Any, result: dict[str, Any]) -> str:
-        bundle, news = trial.config["bundle"], take_news(result)
+        bundle, news = trial.config["bundle"], result["news"].take()
         if not self._ready:
             self._up.add(trial.trial_id)
             if len(self._up) >= self._workers or result["seconds"] > _STRAGGLER_SECONDS:

@@ -1,6 +1,6 @@
 """What passes between the Ray executor and the process that hosts Ray Tune."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from automl.execution.jobs import Job, JobResult
@@ -11,7 +11,7 @@ class Bundle:
     """Jobs for one Tune trial. What is said about them comes in their order, under the bundle's key."""
 
     key: str
-    jobs: list[Job[Any]]
+    jobs: list[Job[Any]] = field(repr=False)
 
 
 @dataclass(frozen=True)

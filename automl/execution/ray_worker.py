@@ -16,15 +16,22 @@ from automl.execution.runner import OpenWorkspace, Runner
 News = JobStarted | JobProgress | JobEnded
 
 # Each step is a round trip through Tune, so news is gathered for a moment.
-_GATHER_SECONDS = 0.4
+# It is brief for a network, which ASHA follows, and when the search may be about to cancel its trials.
+_GATHER_SECONDS, _BRIEF_GATHER_SECONDS = 1.0, 0.25
 _IDLE_SECONDS = 0.05
 # A cancelled job that takes longer than this to notice is left behind.
 _CANCEL_SECONDS = 0.2
 
 
-def take_news(result: dict[str, Any]) -> list[News]:
-    """Return the news of a step. Tune keeps every trial's last result, so the news is taken out of it."""
-    return pickle.loads(result["news"].pop())
+class Parcel:
+    """The news of a step, wrapped because Tune copies, prints and keeps every result that it gets."""
+
+    def __init__(self, news: list[News]) -> None:
+        self._content = pickle.dumps(news)
+
+    def take(self) -> list[News]:
+        content, self._content = self._content, b""
+        return pickle.loads(content)
 
 
 class BundleTrainable(tune.Trainable):
@@ -49,9 +56,14 @@ class BundleTrainable(tune.Trainable):
         work = self._work
         if work.finished.is_set() and work.news.empty():
             time.sleep(_IDLE_SECONDS)
-        finished = work.finished.wait(_GATHER_SECONDS)
+        finished = work.finished.wait(_gather_seconds(self.config["bundle"]))
         news = [work.news.get() for _ in range(work.news.qsize())]
-        return {"news": [pickle.dumps(news)], "finished": finished, "seconds": time.monotonic() - work.began}
+        return {"news": Parcel(news), "finished": finished, "seconds": time.monotonic() - work.began}
+
+
+def _gather_seconds(bundle: Bundle) -> float:
+    urgent = any(job.network or job.finish_by < time.time() + _GATHER_SECONDS for job in bundle.jobs)
+    return _BRIEF_GATHER_SECONDS if urgent else _GATHER_SECONDS
 
 
 class _Work:

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 
@@ -41,6 +42,18 @@ class _Rows:
     dropped: dict[int, str] = field(default_factory=dict)
     """The reason, by row."""
 
+    @cached_property
+    def by_id(self) -> dict[str, list[int]]:
+        found = defaultdict(list)
+        for row, name in enumerate(self.ids):
+            if name:
+                found[name].append(row)
+        return found
+
+    def namesakes(self, row: int, before_file: int) -> list[int]:
+        """Return the rows of earlier files that have this row's id."""
+        return [other for other in self.by_id.get(self.ids[row], ()) if self.files[other] < before_file]
+
 
 def merge(model: Calibration, tables: Sequence[Table], zeros: str | None) -> Merged:
     titles = [table.name or f"file {number}" for number, table in enumerate(tables, 1)]
@@ -48,7 +61,7 @@ def merge(model: Calibration, tables: Sequence[Table], zeros: str | None) -> Mer
     digests = spectrum_digests(rows.x)
     corrections = []
     for later, earlier in _repeated_scans(rows, digests.tolist()).items():
-        found = _correct(rows, model.targets, later, earlier, titles[rows.files[later]])
+        found = _correct(rows, model.targets, later, earlier, file=titles[rows.files[later]])
         corrections += found
         rows.dropped[later] = "" if found else f"of {titles[rows.files[later]]} whose spectra an earlier file has"
     excluded = np.isin(digests, model.recipe.excluded_spectra) | np.isin(rows.ids, model.recipe.excluded)
@@ -110,19 +123,17 @@ def _in_models_terms(model: Calibration, table: Table, zeros: str | None) -> dic
 def _repeated_scans(rows: _Rows, digests: list[int]) -> dict[int, list[int]]:
     """Return, for each row whose spectrum an earlier file has, the rows that have it there."""
     by_digest: dict[int, list[int]] = defaultdict(list)
-    by_id: dict[str, list[int]] = defaultdict(list)
-    found = {}
+    found: dict[int, list[int]] = {}
     for row, (digest, name) in enumerate(zip(digests, rows.ids, strict=True)):
         earlier = [other for other in by_digest[digest] if rows.files[other] < rows.files[row]]
-        if not earlier and name and rows.files[row]:
-            namesakes = (other for other in by_id[name] if rows.files[other] < rows.files[row])
-            earlier = [other for other in namesakes if _same_but_rounded(rows.x[other], rows.x[row])]
+        if not earlier and rows.files[row] and (namesakes := rows.namesakes(row, before_file=rows.files[row])):
+            nearest = namesakes[np.abs(rows.x[namesakes] - rows.x[row]).max(axis=1).argmin()]
+            earlier = found.get(nearest, [nearest]) if _same_but_rounded(rows.x[nearest], rows.x[row]) else []
         if earlier:
             # Twin spectra may be of two samples, of which the id says which one is meant.
             found[row] = [other for other in earlier if rows.ids[other] == name] or earlier
         else:
             by_digest[digest].append(row)
-            by_id[name].append(row)
     return found
 
 
@@ -143,7 +154,7 @@ def _correct(rows: _Rows, targets: list[str], later: int, earlier: list[int], fi
         old, new = cells[first], cells[later]
         if not new or new in (cells[row] for row in earlier):
             continue
-        scans = [row for row in range(later) if rows.ids[first] and rows.ids[row] == rows.ids[first]]
+        scans = rows.namesakes(first, before_file=rows.files[later])
         for row in (*earlier, *(row for row in scans if cells[row] == old)):
             cells[row] = new
         found.append(Correction(id=rows.names[first], target=target, old=old, new=new, file=file))

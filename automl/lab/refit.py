@@ -91,14 +91,14 @@ def _prepare(
     trouble = "the files lack that column"
     if not isinstance(recipe.batch, str) or recipe.batch.casefold() in map(str.casefold, merged.table.columns):
         try:
-            return prepare(merged.table, options, model.inputs), options
+            return prepare(merged.table, options, model.inputs, recipe.scans), options
         except UnusableBatches as error:
             trouble = error.reason
     merged.warnings.append(
         f"Unlike the old model's, the estimate is not for a new batch of '{recipe.batch}': {trouble}."
     )
     options = replace(options, batch=False)
-    return prepare(merged.table, options, model.inputs), options
+    return prepare(merged.table, options, model.inputs, recipe.scans), options
 
 
 def _weights(model: Calibration) -> np.ndarray:

@@ -27,12 +27,15 @@ from automl.selection.verdicts import LEAST_EXPLAINED
 
 MIN_SAMPLES = 4
 _NO_CHANGE: State = {"slope": 1.0, "bias": 0.0}
+# What is tried; `fit_standardisation` says what each means.
+_WINDOWS, _KEPT_SHARES, _PENALTIES = (0, 1, 7), (1.0, 0.5, 0.2), (1e-2, 1e-3, 1e-4, 1e-5, 1e-6)
+_FOLDS = 10
 
 
 def _pair(
     model: Calibration, new: Table, old: Table, x_old: np.ndarray, notes: list[str]
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The rows of `new` that have a partner, and each one's spectrum on the first instrument."""
+    """Return the rows of `new` that have a partner, and each one's spectrum on the first instrument."""
     ours, theirs = id_of(model, new), id_of(model, old)
     if not (ours and theirs):
         if len(new) != len(old):
@@ -50,11 +53,11 @@ def _pair(
 def _spectral_methods(model: Calibration, paired: bool) -> Iterator[dict[str, Any] | None]:
     yield None
     if paired:
-        windows = [0, 1, 7] if model.recipe.ordered and not model.inputs.features else [0]
-        for window, kept, penalty in product(windows, (1.0, 0.5, 0.2), (None, 1e-2, 1e-3, 1e-4, 1e-5, 1e-6)):
+        windows = _WINDOWS if model.recipe.ordered and not model.inputs.features else _WINDOWS[:1]
+        for window, kept, penalty in product(windows, _KEPT_SHARES, (None, *_PENALTIES)):
             if penalty or kept == 1:
                 yield {"window": window, "kept": kept, "penalty": penalty}
-        for penalty in (1e-2, 1e-3, 1e-4, 1e-5, 1e-6):
+        for penalty in _PENALTIES:
             yield {"window": 0, "kept": 0.0, "penalty": penalty}
 
 
@@ -108,7 +111,7 @@ def transfer(
     def fitted(method: dict[str, Any] | None, rows: np.ndarray) -> State:
         return fit_standardisation(x[rows], x_old[rows], **method) if method and x_old is not None else {}
 
-    options, errors, splits = [], [], split_groups(samples, 10, 0)
+    options, errors, splits = [], [], split_groups(samples, _FOLDS, seed=0)
     for method in _spectral_methods(model, x_old is not None):
         # A line fitted after a standardisation would only repeat it.
         kinds = (
@@ -151,7 +154,7 @@ def transfer(
 
 
 def _select(errors: np.ndarray, samples: np.ndarray, pooled: bool) -> tuple[int, np.ndarray]:
-    """The best option, and each sample's error under the option that the other samples would choose."""
+    """Return the best option, and each sample's error under the option that the other samples would choose."""
 
     def choose(rows: np.ndarray) -> int:
         squares = np.nanmean(errors[:, rows] ** 2, axis=1)

@@ -17,6 +17,8 @@ class Recipe:
     """Whether the user gave the id column."""
     group: str | None
     group_is_sample: bool
+    scans: np.ndarray = field(default_factory=lambda: np.empty((0, 2), dtype="<u8"))
+    """Pairs of digests of spectra that are scans of one sample."""
     batch: str | bool = True
     """The column of the batches, True if a refit may look for one, or False if the user wanted none."""
     excluded: list[str]

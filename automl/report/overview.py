@@ -3,19 +3,18 @@
 import numpy as np
 
 from automl.fitting.slots import parts, slot_inputs
-from automl.fitting.view import chunks
 from automl.model import metrics
-from automl.model.domain import relative_distances
 from automl.report.charts import COLOURS, Grid, Section, chart, confusion, guide, line, points
 from automl.report.words import score_text
 from automl.searching.search import FinishedSearch
 from automl.searching.trials import Trial
+from automl.selection.outliers import RESIDUAL_LIMIT, outlying_rows
 from automl.space.naming import label
 
 AXIS = "axis"
 _SHOWN_SPECTRA = 20
 _SHOWN_BATCHES = 60
-_RESIDUAL_LIMIT = 4.0
+_SHOWN_OUTLIERS = 40
 
 
 def once(rows: np.ndarray) -> np.ndarray:
@@ -138,35 +137,17 @@ def search(finished: FinishedSearch) -> Section:
     return section
 
 
-def row_distances(finished: FinishedSearch) -> np.ndarray:
-    """Per row: √T², √Q and the held-out residual, each as a multiple of its limit."""
-    data = finished.data
-    found = np.vstack(
-        [relative_distances(finished.model.domain, data.x[part].astype(float)) for part in chunks(*data.x.shape)]
-    )
-    found[:, 2] = 0
-    for own in (selection.held_out for selection in finished.selections):
-        sizes = np.linalg.norm(own.errors, axis=1)
-        # For classes, a distance of 1.27 is 90% certainty of a wrong class.
-        limit = 1.27 if data.classes else _RESIDUAL_LIMIT * 1.48 * np.median(sizes) + 1e-300
-        np.maximum.at(found[:, 2], own.rows, sizes / limit)
-    return found
-
-
-def outlying_rows(distances: np.ndarray) -> dict[int, np.ndarray]:
-    """The rows past a limit, the worst first."""
-    worst = distances.max(axis=1)
-    return {int(row): distances[row] for row in np.argsort(-worst)[: (worst > 1).sum()]}
-
-
 def outliers(finished: FinishedSearch, distances: np.ndarray) -> Section:
     ids, found = finished.data.ids, outlying_rows(distances)
     traces = [guide([0, 1, 1], [1, 1, 0], "limit"), points(distances[:, 0], distances[:, 1], ids=ids)]
-    rows = [[ids[row], row + 1, *(f"{value:.2f}" for value in values)] for row, values in list(found.items())[:40]]
+    rows = [
+        [ids[row], row + 1, *(f"{value:.2f}" for value in values)]
+        for row, values in list(found.items())[:_SHOWN_OUTLIERS]
+    ]
     return Section(
         "Outliers",
         f"{len(found)} rows pass a limit. T² measures how extreme a spectrum is, and Q what the others cannot explain. "
-        f"The residual's limit is {_RESIDUAL_LIMIT:g} robust standard deviations, or 90% certainty of a wrong class. "
+        f"The residual's limit is {RESIDUAL_LIMIT:g} robust standard deviations, or 90% certainty of a wrong class. "
         "None was dropped: check them, and give --exclude ID for any that is a mistake.",
         [chart("Spectral distances", traces, "√T² / limit", "√Q / limit")],
         [Grid("The worst, as multiples of each limit", ["id", "row", "√T²", "√Q", "residual"], rows)],

@@ -8,11 +8,12 @@ import jinja2
 from automl.report import hybrids, overview, verdict
 from automl.report.charts import Section
 from automl.searching.search import FinishedSearch
+from automl.selection.outliers import row_distances
 from automl.writing import replacing
 
 
 def write_report(path: Path, finished: FinishedSearch) -> None:
-    distances = overview.row_distances(finished)
+    distances = row_distances(finished.data, finished.model.domain, finished.selections)
     sections: list[Section] = [
         overview.validation(finished),
         overview.spectra(finished),

@@ -3,10 +3,10 @@
 import numpy as np
 
 from automl.errors import listing
-from automl.report.overview import outlying_rows
 from automl.report.words import expected_on, figures_text
 from automl.searching.search import FinishedSearch
 from automl.selection import verdicts
+from automl.selection.outliers import outlying_rows
 
 
 def paragraphs(finished: FinishedSearch, distances: np.ndarray) -> list[tuple[str, str]]:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from automl.data import replicates
 from automl.data.dataset import Dataset, spectrum_digests
 from automl.data.folds import ValidationPlan
 from automl.data.prepare import DataOptions
@@ -101,7 +102,7 @@ def assemble(
     seed: int,
 ) -> Calibration:
     """Return the calibration. Its members, its estimate and its intervals all come from the same selections."""
-    members, half_widths = fits.members(selections), None
+    members, digests, half_widths = fits.members(selections), spectrum_digests(data.x), None
     if data.classes is None:
         half_widths = np.array([selection.half_width for selection in selections])
         domain = with_target_range(domain, data.y, half_widths)
@@ -113,8 +114,8 @@ def assemble(
         domain=domain,
         half_widths=half_widths,
         summary=_summary(selections, members, data, plan, seed),
-        recipe=_recipe(selections, data, options),
-        seen=np.unique(spectrum_digests(data.x)),
+        recipe=_recipe(selections, data, options, digests),
+        seen=np.unique(digests),
     )
 
 
@@ -156,7 +157,7 @@ def _summary(
     return summary
 
 
-def _recipe(selections: Sequence[Selection], data: Dataset, options: DataOptions) -> Recipe:
+def _recipe(selections: Sequence[Selection], data: Dataset, options: DataOptions, digests: np.ndarray) -> Recipe:
     batch = options.batch
     if data.batches and data.batches.column != data.group_column:
         batch = data.batches.column
@@ -168,6 +169,7 @@ def _recipe(selections: Sequence[Selection], data: Dataset, options: DataOptions
         id_is_named=options.id is not None and not options.id_is_guess,
         group=data.group_column,
         group_is_sample=bool((data.groups == data.samples).all()),
+        scans=digests[replicates.same_value(data.samples.tolist())],
         batch=batch,
         excluded=list(options.exclude) if data.id_column else [],
         excluded_spectra=data.excluded_spectra,

@@ -32,7 +32,7 @@ _LEAST_NETWORK_SECONDS, _HURRIED_NETWORK_SECONDS = 1.0, 0.8
 _LEAST_PACE = 0.4
 # A fit to all rows as a multiple of one fold. A stack of networks trains far quicker than its members would.
 _FIT_FOLDS, _NETWORK_FIT_FOLDS, _LEAST_NETWORK_FIT_SHARE = 1.5, 1.2, 0.35
-# A final fit is stopped after this multiple of the budget, but not before this many seconds.
+# A final fit is stopped after this multiple of the budget, or else of --trial-time, but not before this many seconds.
 _FIT_LIMIT_FACTOR, _FIT_LIMIT_SECONDS = 2, 60
 # A pair of blocks leaves fewer rows to train on, so it costs this much of a fold.
 _PAIR_COST = 0.7
@@ -149,12 +149,13 @@ class Budget:
     def fit_jobs(self, fits: Sequence[PlannedFit], workers: int) -> list[Job[FinalFit]]:
         """Return a job for each final fit. Networks are hurried as far as the rest needs room."""
         pace, jobs = self._network_pace(fits, workers), []
+        longest = self.total if self.timed else self._trial_seconds or math.inf
         for fit in fits:
             network, seconds = uses_network(fit.task.candidate), self.fit_seconds(fit)
             job = Job(
                 fit.task,
                 expected_seconds=seconds,
-                limit_seconds=max(_FIT_LIMIT_FACTOR * self.total, _FIT_LIMIT_SECONDS),
+                limit_seconds=max(_FIT_LIMIT_FACTOR * longest, _FIT_LIMIT_SECONDS),
                 allowed_seconds=max(_LEAST_NETWORK_SECONDS / 2, pace * seconds) if network and self.timed else math.inf,
                 network=network,
             )

@@ -73,6 +73,12 @@ class FinishedSearch:
 class Search:
     """Checks the request when it is made; `run` does the work, inside `with`."""
 
+    # `run` makes these.
+    _journal: Journal
+    _executor: Executor
+    _exploration: Exploration
+    _describe: bool
+
     def __init__(
         self, data: Dataset, options: DataOptions, settings: Settings, *, listener: Listener, started: float
     ) -> None:

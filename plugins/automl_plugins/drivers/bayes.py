@@ -10,6 +10,13 @@ from automl.space.walk import DeadEnd, identity
 
 # The sampler's time per proposal grows with the history that it sees.
 _LONGEST_HISTORY = 150
+_RANDOM_STARTS = 6
+# A family is given up after this many wasted proposals in a row.
+_MOST_WASTED = 40
+# A family's promise falls by a factor of e for each such share that its best loss is behind, down to a floor.
+_PROMISE_SCALE, _LEAST_PROMISE = 0.12, 0.04
+# Wasted proposals count as time spent: their number squared, times this share of a typical trial.
+_WASTE_COST = 0.2
 
 
 def _distribution(decision: Decision) -> Any:
@@ -77,7 +84,9 @@ class _Family:
 
         optuna.logging.set_verbosity(optuna.logging.ERROR)
         self.seed, self.asked = self.seed + 1000, {}
-        self.study = optuna.create_study(sampler=optuna.samplers.TPESampler(seed=self.seed, n_startup_trials=6))
+        self.study = optuna.create_study(
+            sampler=optuna.samplers.TPESampler(seed=self.seed, n_startup_trials=_RANDOM_STARTS)
+        )
         for loss, proposal in sorted(self.history.values(), key=lambda pair: pair[0])[: _LONGEST_HISTORY // 2]:
             self._teach(proposal, loss)
 
@@ -118,11 +127,11 @@ class _Family:
         self.study.tell(trial, loss, TrialState.FAIL if loss is None else TrialState.COMPLETE)
 
     def claim(self, best: float, typical_cost: float) -> float:
-        """Time spent for the promise shown: the family with the least goes next."""
+        """Return the time spent for the promise shown. The family with the least goes next."""
         behind = self.best / best - 1 if 0 < best <= self.best < math.inf else 1.0
-        promise = 0.04 + math.exp(-behind / 0.12)
+        promise = _LEAST_PROMISE + math.exp(-behind / _PROMISE_SCALE)
         each = self.spent / self.told if self.told else typical_cost
-        return (self.spent + (self.running + 0.5) * each + 0.2 * typical_cost * self.wasted**2) / promise
+        return (self.spent + (self.running + 0.5) * each + _WASTE_COST * typical_cost * self.wasted**2) / promise
 
 
 class Bayes:
@@ -135,7 +144,7 @@ class Bayes:
             proposal = self._portfolio.popleft()
             self._families[proposal.candidate["model"]].running += 1
             return proposal
-        families = [family for family in self._families.values() if family.wasted < 40]
+        families = [family for family in self._families.values() if family.wasted < _MOST_WASTED]
         if not families:
             return None
         best = min(family.best for family in families)
