@@ -62,6 +62,12 @@ def test_a_late_member_leaves_the_blend_and_the_estimate(fickle, flour, new_flou
     assert model.estimate["protein"]["rmse"] >= 0.99 * alone.estimate["protein"]["rmse"]
 
 
+def test_a_network_that_is_hurried_in_its_final_fit_is_named(flour, space, monkeypatch):
+    monkeypatch.setattr(Budget, "fit_seconds", lambda *_: 1000.0)
+    with pytest.warns(ResultWarning, match="100% of the blend's weight had less time for their final fit"):
+        quick(flour, space=space("transforms: []\nmodels: {network: {epochs: 2, blocks: [mlp]}}"), trials=1, time=200)
+
+
 def test_a_fallback_to_the_baseline_reaches_the_terminal_the_summary_and_the_report(fickle, csv, new_flour, space):
     source = space("transforms: []\nmodels: {fickle: {fault: raise}}")
     words = ["--target", "protein", "--plugin", *fickle, "--space", source, "--trials", 2, "--out", "run", "--no-track"]

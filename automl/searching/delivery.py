@@ -3,6 +3,8 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
+import numpy as np
+
 from automl.data.dataset import Dataset
 from automl.errors import UserError, listing
 from automl.execution.jobs import Executor, JobResult
@@ -22,6 +24,8 @@ from automl.space.naming import label
 # When time is up, the search still waits until this much of each blend's weight is fitted.
 _ENOUGH_WEIGHT = 0.5
 _NAMED_MEMBERS = 3
+# Hurried networks with less weight than this hardly move the error.
+_NOTABLE_WEIGHT = 0.2
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -91,8 +95,10 @@ class Delivery:
         fits = self._fits.finished()
         warnings += _about_failures(self._failed(wanted)) + self._about_late_members(wanted)
         final = self._missing_weight(wanted) == 0 and not self._across_batches
+        selections = wanted if final else self._select(pool, self._rule, fits)
+        warnings += self._about_hurried_members(selections)
         return Delivered(
-            selections=wanted if final else self._select(pool, self._rule, fits),
+            selections=selections,
             plain=self._final_plain(fits),
             fits=fits,
             domain=domain,
@@ -174,6 +180,19 @@ class Delivery:
             f"Members with up to {self._missing_weight(selections):.0%} of the blend's weight were not fitted in time "
             f"and are left out: {listing(late, _NAMED_MEMBERS)}. The estimate is for the rest. "
             "More --time would keep them."
+        ]
+
+    def _about_hurried_members(self, selections: Sequence[Selection]) -> list[str]:
+        weights = np.zeros(len(selections))
+        for target, selection in enumerate(selections):
+            for share in selection.shares:
+                if PlannedFit.of(share, target, self._data, self._workload).key in self._fits.hurried:
+                    weights[target] += share.weight
+        if weights.max() < _NOTABLE_WEIGHT:
+            return []
+        return [
+            f"Networks with up to {weights.max():.0%} of the blend's weight had less time for their final fit than in "
+            "validation, so the error may be above the estimate. Give the search more --time."
         ]
 
     def _descriptions(self) -> list[tuple[Trial, Description]]:

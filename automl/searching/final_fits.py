@@ -11,12 +11,15 @@ from automl.searching.assembly import FinishedFits, PlannedFit
 from automl.searching.budget import Budget
 
 _WAIT_SECONDS = 0.05
+_HURRIED_SHARE = 0.7
 
 
 class SubmittedFits:
     def __init__(self, data: Dataset, budget: Budget, executor: Executor) -> None:
         self._data, self._budget, self._executor = data, budget, executor
         self._by_key: dict[str, tuple[PlannedFit, Future[JobResult[FinalFit]]]] = {}
+        self.hurried: set[str] = set()
+        """The keys of the networks that were given clearly less time than their trials had."""
 
     @property
     def running(self) -> list[Future[JobResult[FinalFit]]]:
@@ -26,6 +29,8 @@ class SubmittedFits:
         new = [fit for fit in fits if fit.key not in self._by_key]
         for fit, job in zip(new, self._budget.fit_jobs(new, self._executor.workers), strict=True):
             self._by_key[fit.key] = (fit, self._executor.submit(job))
+            if job.allowed_seconds < _HURRIED_SHARE * job.expected_seconds:
+                self.hurried.add(fit.key)
 
     def wait_a_moment(self) -> None:
         concurrent.futures.wait(self.running, _WAIT_SECONDS)

@@ -56,7 +56,8 @@ def explained(data: Dataset, target: int, held_out: HeldOut) -> float:
 def weakness(data: Dataset, target: int, held_out: HeldOut) -> str | None:
     """Return a warning if the model is too poor to use, or if its skill could be chance."""
     name, share, y = data.targets[target], explained(data, target, held_out), _y(data, target, held_out)
-    subject = f"{name} in a new batch" if data.batches else name
+    across_batches = data.batches and np.ptp(data.batches.numbers[held_out.rows]) > 0
+    subject = f"{name} in a new batch" if across_batches else name
     if share < LEAST_EXPLAINED:
         return f"The spectra tell next to nothing about {subject}: do not use this model for it."
     guessing = ((y - y.mean(axis=0)) ** 2).sum(axis=1)
