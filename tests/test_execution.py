@@ -4,6 +4,7 @@ import os
 import subprocess
 import sys
 import tempfile
+import threading
 import time
 from concurrent.futures import wait
 from contextlib import closing
@@ -86,3 +87,17 @@ def test_a_script_needs_no_main_guard_and_may_search_inside_its_own_pools(tmp_pa
     (tmp_path / "elsewhere/script.py").write_text(SCRIPT)
     done = subprocess.run([sys.executable, "elsewhere/script.py"], capture_output=True, text=True, timeout=200)
     assert (done.stdout, done.stderr) == ("ran 2 [2, 2]\npool [2]\n", "")
+
+
+def test_closing_never_waits_for_a_worker_that_has_not_read_its_data(tmp_path):
+    np.save(tmp_path / SPECTRA_FILE, np.ones((3, 2)))
+    # Far more than a pipe holds.
+    bulky = partial(open_workspace, np.ones(2_000_000))
+    for pause in (0, 0.02, 0.1):
+        executor = LocalExecutor(tmp_path, bulky, Resources(workers=2))
+        future = submit(executor, 1)
+        time.sleep(pause)
+        (closer := threading.Thread(target=executor.close, daemon=True)).start()
+        closer.join(60)
+        assert not closer.is_alive()
+        assert future.done()

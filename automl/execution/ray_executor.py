@@ -11,7 +11,7 @@ from pathlib import Path
 from automl.execution.backlog import Backlog, Ticket
 from automl.execution.jobs import Job, JobResult, Resources, Value
 from automl.execution.local import LocalExecutor
-from automl.execution.ray_messages import Bundle, CancelAll, JobEnded, JobStarted, Ready, WorkerDied
+from automl.execution.ray_messages import Bundle, CancelAll, JobEnded, JobRunning, Ready, WorkerDied
 from automl.execution.runner import OpenWorkspace
 from automl.processes import Child
 
@@ -128,9 +128,9 @@ class RayExecutor:
         self._local.employ(0)
         threading.Thread(target=self._feed, daemon=True).start()
 
-    def _hear(self, message: JobStarted | JobEnded | WorkerDied, sent: _Sent) -> None:
-        if isinstance(message, JobStarted):
-            sent.first_started = time.monotonic()
+    def _hear(self, message: JobRunning | JobEnded | WorkerDied, sent: _Sent) -> None:
+        if isinstance(message, JobRunning):
+            sent.first_started = time.monotonic() - message.seconds
         elif isinstance(message, JobEnded):
             sent.unfinished.popleft().resolve(message.result)
             sent.first_started = None

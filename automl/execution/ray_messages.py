@@ -25,8 +25,11 @@ class Ready:
 
 
 @dataclass(frozen=True)
-class JobStarted:
+class JobRunning:
+    """The bundle's first unfinished job has run for this long."""
+
     key: str
+    seconds: float
 
 
 @dataclass(frozen=True)

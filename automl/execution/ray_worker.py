@@ -10,10 +10,10 @@ import numpy as np
 import ray
 from ray import tune
 
-from automl.execution.ray_messages import Bundle, JobEnded, JobProgress, JobStarted
+from automl.execution.ray_messages import Bundle, JobEnded, JobProgress, JobRunning
 from automl.execution.runner import OpenWorkspace, Runner
 
-News = JobStarted | JobProgress | JobEnded
+News = JobRunning | JobProgress | JobEnded
 
 # Each step is a round trip through Tune, so news is gathered for a moment.
 # It is brief for a network, which ASHA follows, and when the search may be about to cancel its trials.
@@ -58,6 +58,8 @@ class BundleTrainable(tune.Trainable):
             time.sleep(_IDLE_SECONDS)
         finished = work.finished.wait(_gather_seconds(self.config["bundle"]))
         news = [work.news.get() for _ in range(work.news.qsize())]
+        if not finished:
+            news.append(JobRunning(self.config["bundle"].key, time.monotonic() - work.job_began))
         return {"news": Parcel(news), "finished": finished, "seconds": time.monotonic() - work.began}
 
 
@@ -72,6 +74,7 @@ class _Work:
     def __init__(self, bundle: Bundle, runner: Runner, about: dict[str, Any]) -> None:
         self.news: queue.SimpleQueue[News] = queue.SimpleQueue()
         self.finished, self.began = threading.Event(), time.monotonic()
+        self.job_began = self.began
         self._runner, self._cancelled = runner, False
         threading.Thread(target=self._run, args=(bundle, about), daemon=True).start()
 
@@ -86,9 +89,8 @@ class _Work:
             for job in bundle.jobs:
                 if self._cancelled:
                     return
-                self.news.put(JobStarted(bundle.key))
                 result = self._runner.run(job, lambda *progress: self.news.put(JobProgress(*progress)))
-                result.worker = about
+                result.worker, self.job_began = about, time.monotonic()
                 self.news.put(JobEnded(bundle.key, result))
         finally:
             self.finished.set()
