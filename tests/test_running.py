@@ -257,6 +257,7 @@ def test_two_searches_start_together_on_a_new_store(csv, tmp_path):
 
 def test_the_callers_mlflow_run_and_environment_are_left_alone(flour, tmp_path):
     import mlflow
+    import threadpoolctl  # noqa: F401  It sets a variable of its own on import, whoever imports it.
 
     mlflow.set_tracking_uri(f"sqlite:///{tmp_path}/theirs.db")
     with mlflow.start_run() as theirs:
