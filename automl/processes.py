@@ -88,11 +88,12 @@ class Child:
                 cwd=cwd,
                 start_new_session=True,
             )
-        self._outbox: queue.SimpleQueue[Any] = queue.SimpleQueue()
+        self._outbox: queue.SimpleQueue[bytes | None] = queue.SimpleQueue()
         threading.Thread(target=self._write, daemon=True).start()
 
     def send(self, message: Any) -> None:
-        self._outbox.put(message)
+        # Pickled here, so that what the caller does with it later cannot disturb the writing thread.
+        self._outbox.put(pickle.dumps(message, protocol=5))
 
     def messages(self) -> Iterator[Any]:
         assert self._process.stdout
@@ -116,8 +117,8 @@ class Child:
     def _write(self) -> None:
         assert self._process.stdin
         with contextlib.suppress(OSError), self._process.stdin as stream:
-            for message in iter(self._outbox.get, None):
-                pickle.dump(message, stream, protocol=5)
+            for pickled in iter(self._outbox.get, None):
+                stream.write(pickled)
                 stream.flush()
 
 

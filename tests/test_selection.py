@@ -1,5 +1,7 @@
 """The blend, and the honesty of its estimate."""
 
+import pickle
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -118,6 +120,15 @@ def test_nothing_that_chooses_for_a_block_depends_on_its_targets(task):
     after, without = inner_errors(), plan.nesting.partner == 0
     np.testing.assert_allclose(after[:8, without], before[:8, without], atol=1e-5)
     assert not np.allclose(after[:8, ~without], before[:8, ~without], atol=1e-2)
+
+
+def test_a_workload_never_changes_while_other_threads_may_be_pickling_it():
+    data, plan = study(40)
+    workload = Workload.of(data, plan, 0)
+    before = pickle.dumps(workload)
+    task = Validate({"model": "pls", "transforms": [], "components": "auto"})
+    select([InlineExecutor(data.x, workload.open).submit(Job(task)).result().value], data, plan, BLEND)
+    assert pickle.dumps(workload) == before
 
 
 def test_each_copy_of_the_driver_hears_nothing_of_its_own_block():

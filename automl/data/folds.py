@@ -2,8 +2,7 @@
 
 import itertools
 import math
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -35,11 +34,12 @@ class Folds:
 
     splits: list[Split]
     description: str
+    rows: np.ndarray = field(init=False)
+    """The row of each held-out prediction. With repeats, a row comes more than once."""
 
-    @cached_property
-    def rows(self) -> np.ndarray:
-        """The row of each held-out prediction. With repeats, a row comes more than once."""
-        return np.concatenate([test for _, test in self.splits])
+    def __post_init__(self) -> None:
+        # Not on first use: other threads pickle the plan for the workers, so it must never change.
+        object.__setattr__(self, "rows", np.concatenate([test for _, test in self.splits]))
 
 
 @dataclass(frozen=True, eq=False)
