@@ -16,8 +16,9 @@ import numpy as np
 from automl.data.layout import Layout
 from automl.data.table import ReadOptions, Table
 from automl.errors import choose
+from automl.fitting import explanations
 from automl.fitting.preprocess import preprocess
-from automl.fitting.slots import fit_slots, predict_slot, settle, slot_inputs, sweep_slot, tune_slot
+from automl.fitting.slots import fit_slots, model_of, predict_slot, settle, slot_inputs, sweep_slot, tune_slot
 from automl.fitting.state import digest
 from automl.fitting.training import Training
 from automl.fitting.view import View
@@ -115,6 +116,9 @@ def _fit(record: Any, data: Training, problem: Problem) -> State:
     _require(
         outputs.shape == (_HELD, data.y.shape[1]), f"predict gave shape {outputs.shape}, not {(_HELD, data.y.shape[1])}"
     )
+    inputs = slot_inputs(fitted, data.x_test)
+    wrong = explanations.faults(explanations.as_given(model_of(fitted), fitted["state"], inputs), inputs)
+    _require(not wrong, "; ".join(f"in explain, {name} {fault}" for name, fault in wrong.items()))
     if getattr(record, "sweep", None):
         swept = sweep_slot(candidate, [data]).outputs[0] / fitted["temperature"]
         _require(

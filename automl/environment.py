@@ -8,7 +8,7 @@ from typing import Any
 import gymnasium
 import numpy as np
 
-from automl import api
+from automl.api.reading import load_table, with_columns
 from automl.data.prepare import DataOptions, prepare
 from automl.execution.inline import InlineExecutor
 from automl.execution.jobs import Job
@@ -39,9 +39,9 @@ class ArchitectureSearch(gymnasium.Env):
         self, data: Any, y: Any = None, space: str = "kaestner-qlearning", seed: int = 0,
         evaluate: Callable[[Candidate], float | None] | None = None, **options: Any,
     ) -> None:  # fmt: skip
-        table = api.read(data)
+        table = load_table(data)
         if y is not None:
-            table, options["targets"] = api.with_columns(table, y, "y")
+            table, options["targets"] = with_columns(table, y, "y")
         self._data = data = prepare(table, DataOptions(**options))
         # An agent's reward is no estimate of the error, so it needs no nesting.
         self._plan = replace(data.plan_validation(seed), nesting=None)

@@ -7,7 +7,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from automl import api
+from automl.api.searches import search
 from automl.data.cells import spectrum_columns
 
 
@@ -39,7 +39,7 @@ class _Spectral(BaseEstimator):
         if self.executor == "auto":
             # Inside someone else's cross-validation, starting Ray for every fold would cost more than it gains.
             options["executor"] = "inline" if self.trials and not self.workers else "local"
-        self.model_ = api.search(x, y, task=task, groups=groups, zeros="real", odd_values="real", **options)
+        self.model_ = search(x, y, task=task, groups=groups, zeros="real", odd_values="real", **options)
 
     def _checked(self, x: Any) -> np.ndarray:
         check_is_fitted(self)

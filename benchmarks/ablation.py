@@ -12,7 +12,7 @@ from pathlib import Path
 
 import numpy as np
 
-from automl.api import read
+from automl.api.reading import load_table
 from automl.data.prepare import DataOptions, prepare
 from automl.searching.journal import Journal, SearchIdentity
 from automl.selection.records import ChooseWeights
@@ -23,7 +23,7 @@ from automl.selection.select import select
 def load(folder, run):
     meta = json.loads((folder / "meta.json").read_text())
     options = DataOptions(task=meta["task"], targets=meta["targets"], group=meta["group"])
-    data = screen(prepare(read(folder / "train.csv.gz"), options)).data
+    data = screen(prepare(load_table(folder / "train.csv.gz"), options)).data
     journal = Journal(run, plan := data.plan_validation(0), data.set_aside)
     journal.resume(SearchIdentity.of(data, seed=0, space="default", space_files=[], driver="bayes"), data)
     return data, plan, journal.validated

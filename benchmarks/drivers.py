@@ -12,7 +12,7 @@ from pathlib import Path
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from automl.api import read
+from automl.api.reading import load_table
 from automl.data.prepare import DataOptions, prepare
 from automl.fitting.view import View
 from automl.plugin import Outcome, Problem, Training, sweep_slot
@@ -45,7 +45,7 @@ def train(path, target, out):
     import torch
 
     torch.set_num_threads(1)
-    data = prepare(read(path), DataOptions(targets=[target]))
+    data = prepare(load_table(path), DataOptions(targets=[target]))
     whole = Training(View(data.x, data.layout), np.arange(len(data.x)), data.y, False, data.groups, data.samples)
     folds = whole.inner_folds(5)
     y, epochs = data.y[np.concatenate([held for _, held in folds])], round(STEPS * 32 / (0.7 * len(data.x)))

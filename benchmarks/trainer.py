@@ -77,7 +77,7 @@ def main(device="cpu"):
     frame, rows = simulate(756, 1, 100), np.arange(256)
     x, y = frame.iloc[:, 3:].to_numpy(), frame[["protein"]].to_numpy()
     x = (x - x.mean(axis=1, keepdims=True)) / x.std(axis=1, keepdims=True)
-    data = Training(View(x, Layout(np.arange(100.0))), rows, y[rows], False, rows, rows, run=RunControl(device))
+    data = Training(View(x, Layout(np.arange(100.0))), rows, y[rows], False, rows, rows, run=RunControl(device=device))
     for name, blocks in DESIGNS.items():
         seconds, errors = [], []
         for method in (plain_loop, stacked):

@@ -9,13 +9,14 @@ from pathlib import Path
 import numpy as np
 
 import automl
-from automl.api import read
-from automl.lab.transfer import transfer
+from automl import transfer
+from automl.api.reading import load_table
 
 
 def main(first, second, model=None):
     old, new, test = (
-        read(path) for path in (Path(first, "train.csv.gz"), Path(second, "train.csv.gz"), Path(second, "test.csv.gz"))
+        load_table(path)
+        for path in (Path(first, "train.csv.gz"), Path(second, "train.csv.gz"), Path(second, "test.csv.gz"))
     )
     model = automl.load(model) if model else automl.search(old)
     truth = np.column_stack([test.numbers(name) for name in model.targets])

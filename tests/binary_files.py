@@ -7,7 +7,7 @@ import numpy as np
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
-from automl.api import read
+from automl.api.reading import load_table
 
 # Multiples of 1/64 below 4 are exact in each format's number types.
 VALUES = st.integers(-255, 255).map(lambda number: number / 64)
@@ -21,7 +21,7 @@ def spectra_arrays(most_rows=4):
 
 def read_bytes(content, name, part=None):
     Path(name).write_bytes(content)
-    return read(f"{name}:{part}" if part else name)
+    return load_table(f"{name}:{part}" if part else name)
 
 
 def assert_holds(table, spectra, first, last):

@@ -1,6 +1,7 @@
 import os
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -14,6 +15,9 @@ os.environ["MLFLOW_DISABLE_TELEMETRY"] = "true"
 os.environ.pop("MLFLOW_TRACKING_URI", None)
 settings.register_profile("seeded", derandomize=True, max_examples=40, deadline=None, database=None)
 settings.load_profile("seeded")
+
+
+HOSTILE = "<img src=x onerror=window.hit=1></script><b>"
 
 
 def command(*words):
@@ -47,6 +51,21 @@ def graded(frame, labels=("low", "mid", "high")):
     """The same spectra, with a class in place of the lab values."""
     grade = np.array(labels, dtype=object)[np.digitize(frame.protein, [10.7, 13.3])]
     return frame.drop(columns=["protein", "moisture"]).assign(grade=grade)
+
+
+def open_report(browser, path="run/report.html"):
+    page, faults = browser.new_page(), []
+    page.on("pageerror", faults.append)
+    page.on("console", lambda message: message.type == "error" and faults.append(message.text))
+    page.on(
+        "request", lambda request: request.url.startswith(("file:", "data:", "blob:")) or faults.append(request.url)
+    )
+    page.goto(Path(path).resolve().as_uri())
+    assert faults == []
+    assert page.locator(".chart:has(.main-svg)").count() == page.locator("figure").count() > 0
+    assert page.evaluate("window.hit") is None
+    assert page.locator("img, b").count() == 0
+    return page
 
 
 @pytest.fixture(autouse=True)

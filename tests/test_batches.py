@@ -9,10 +9,9 @@ import pytest
 from conftest import quick, rmse, run
 
 import automl
-from automl import ResultWarning, UserError
-from automl.api import read
+from automl import ResultWarning, UserError, refit
+from automl.api.reading import load_table
 from automl.data.prepare import DataOptions, prepare
-from automl.lab.refit import refit
 
 POSITION = np.linspace(0, 1, 40)
 BAND = np.exp(-(((POSITION - 0.5) / 0.08) ** 2))
@@ -28,7 +27,7 @@ def lots(count, seed, size=15, bias=1.0):
 
 
 def dataset(frame, **options):
-    return prepare(read(frame), DataOptions(**options))
+    return prepare(load_table(frame), DataOptions(**options))
 
 
 @pytest.mark.parametrize(
@@ -108,15 +107,15 @@ def test_the_command_gives_both_figures_and_can_be_told_not_to():
     assert summary["estimate"]["fat"]["rmse"] > 2 * summary["within_batch"]["fat"]["rmse"]
     assert summary["baseline"]["fat"]["rmse"] > 2 * within["baseline"]["fat"]["rmse"]
     assert "Within the known batches" in Path("run/report.html").read_text()
-    assert "batch" not in refit(automl.load("plain"), [read("lots.csv")]).summary
-    renewed = refit(automl.load("run"), [read("lots.csv")])
+    assert "batch" not in refit(automl.load("plain"), [load_table("lots.csv")]).summary
+    renewed = refit(automl.load("run"), [load_table("lots.csv")])
     assert renewed.estimate["fat"]["rmse"] == pytest.approx(summary["estimate"]["fat"]["rmse"], rel=1e-3)
 
 
 def test_a_refit_that_loses_the_batches_says_so():
     model = quick(lots(4, 0), trials=2)
     for frame in (lots(1, 1, size=30), lots(4, 0).drop(columns="lot")):
-        assert "not for a new batch of 'lot'" in " ".join(refit(model, [read(frame)]).summary["warnings"])
+        assert "not for a new batch of 'lot'" in " ".join(refit(model, [load_table(frame)]).summary["warnings"])
 
 
 @pytest.mark.parametrize("count", [2, 4])

@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 
 import automl
 from automl import ResultWarning, UserError
-from automl.api import read
+from automl.api.reading import load_table
 from automl.data.axes import match_axis
 from automl.data.inputs import Inputs
 from automl.data.prepare import DataOptions, prepare
@@ -38,7 +38,7 @@ def others(*names, level=7):
 
 def saved(*frames):
     pd.concat(frames, axis=1).to_csv("data.csv", index=False)
-    return read("data.csv")
+    return load_table("data.csv")
 
 
 @pytest.mark.parametrize("axis", [np.arange(1100, 2500, 20), np.arange(850, 1050, 2), np.arange(4000, 399, -8)])
@@ -47,7 +47,7 @@ def saved(*frames):
 @pytest.mark.parametrize("first", [True, False])
 def test_a_year_is_no_wavelength(axis, years, level, first):
     parts = [others("fat", *years, level=level), wide(axis)] if first else [wide(axis), others(*years, level=level)]
-    for table in (saved(*parts), read(pd.concat(parts, axis=1))):
+    for table in (saved(*parts), load_table(pd.concat(parts, axis=1))):
         np.testing.assert_array_equal(table.axis, np.sort(axis))
         assert set(years) <= set(table.columns)
 
@@ -55,7 +55,7 @@ def test_a_year_is_no_wavelength(axis, years, level, first):
 @given(st.lists(st.integers(0, 399), min_size=12, max_size=80, unique=True), st.booleans())
 def test_any_choice_of_channels_stays_whole(chosen, in_order):
     frame = wide(np.arange(1700, 2500, 2)).iloc[:, sorted(chosen) if in_order else chosen]
-    assert len(read(frame).axis) == len(read(frame[:1]).axis) == len(chosen)
+    assert len(load_table(frame).axis) == len(load_table(frame[:1]).axis) == len(chosen)
 
 
 def test_fatty_acids_and_repeats_are_no_spectrum():
@@ -68,7 +68,7 @@ def test_fatty_acids_and_repeats_are_no_spectrum():
     with pd.ExcelWriter("book.xlsx") as book:
         wide(np.arange(1100, 1300, 2)).to_excel(book, sheet_name="X", index=False)
         others("Day1", "Day2", "Day3", "Day4").to_excel(book, sheet_name="Y", index=False)
-    assert list(read("book.xlsx").columns) == ["Day1", "Day2", "Day3", "Day4"]
+    assert list(load_table("book.xlsx").columns) == ["Day1", "Day2", "Day3", "Day4"]
 
 
 def test_two_detectors_are_one_spectrum_and_raw_signals_are_not():
@@ -85,13 +85,13 @@ def test_two_detectors_are_one_spectrum_and_raw_signals_are_not():
 
 def test_the_user_can_name_a_channel_as_target_and_a_model_finds_its_channels_among_columns():
     frame = wide(np.arange(1100, 1200, 2))
-    assert prepare(read(frame), DataOptions(targets=["1150"])).x.shape == (30, 49)
+    assert prepare(load_table(frame), DataOptions(targets=["1150"])).x.shape == (30, 49)
     # Release 0.1.0 took such columns for channels, and its models still need them.
     with_year = pd.concat([others("2023"), frame], axis=1)
-    x = Inputs(np.append(np.arange(1100, 1200, 2), 2023)).matrix(read(with_year))
+    x = Inputs(np.append(np.arange(1100, 1200, 2), 2023)).matrix(load_table(with_year))
     np.testing.assert_array_equal(x, with_year[[*frame.columns, "2023"]])
     plain = others("pH1", "pH2", "brix")
-    np.testing.assert_array_equal(Inputs(np.array([1, 2])).matrix(read(plain)), plain[["pH1", "pH2"]])
+    np.testing.assert_array_equal(Inputs(np.array([1, 2])).matrix(load_table(plain)), plain[["pH1", "pH2"]])
 
 
 @pytest.mark.parametrize(

@@ -9,23 +9,21 @@ from conftest import graded, quick, run, spectra_of
 from hypothesis import given
 from hypothesis import strategies as st
 
-from automl import UserError
-from automl.api import read
+from automl import UserError, evaluate, refit
+from automl.api.reading import load_table
 from automl.data import odd_values
 from automl.data.prepare import DataOptions, prepare
-from automl.lab.evaluation import evaluate
-from automl.lab.refit import refit
 from automl.selection.screening import screen
 
 
 def dataset(data, odd_values=None, **options):
-    return prepare(read(data, odd_values=odd_values), DataOptions(**options))
+    return prepare(load_table(data, odd_values=odd_values), DataOptions(**options))
 
 
 def column(cells, spectra_mark=".", **options):
     rows = [f"s{row};{cell};0.25;0.5;0.75".replace(";0.", f";0{spectra_mark}") for row, cell in enumerate(cells)]
     Path("data.csv").write_text("\n".join(["id;fat;1100;1102;1104", *rows]), encoding="utf-8")
-    return read("data.csv", **options).numbers("fat").tolist()
+    return load_table("data.csv", **options).numbers("fat").tolist()
 
 
 @given(st.lists(st.integers(1000, 99999), min_size=1, max_size=9), st.sampled_from(".,"), st.sampled_from(".,"))
@@ -70,12 +68,12 @@ def test_a_column_with_two_readings_stops(cells, spectra_mark, message):
 def test_the_user_settles_the_mark_and_a_part_is_read_like_the_whole():
     assert column(["993", "1,004"], ",", decimal=".") == [993, 1004]
     column(["1,305", "0,850"])
-    assert read("data.csv").take(np.array([0])).numbers("fat") == [1.305]
+    assert load_table("data.csv").take(np.array([0])).numbers("fat") == [1.305]
 
 
 def test_a_lab_sheet_with_no_other_decimals_is_read_by_its_whole_numbers(flour):
     Path("lab.tsv").write_text("sample\tppm\nS001\t1,004\nS002\t993\n")
-    data = read(flour[:4:2], "lab.tsv")
+    data = load_table(flour[:4:2], "lab.tsv")
     assert data.numbers("ppm").tolist() == [1004, 993]
     assert "decimal commas" not in " ".join(data.notes)
 
@@ -83,7 +81,7 @@ def test_a_lab_sheet_with_no_other_decimals_is_read_by_its_whole_numbers(flour):
 def test_workbook_text_and_errors(flour):
     frame = flour[:4].assign(protein=["3,125", "2,87", 4.502, "0,875"], moisture=[1.5, "#DIV/0!", 2.5, 3.5])
     frame.to_excel("book.xlsx", index=False, engine="openpyxl")
-    table = read("book.xlsx")
+    table = load_table("book.xlsx")
     assert table.numbers("protein").tolist() == [3.125, 2.87, 4.502, 0.875]
     np.testing.assert_allclose(table.spectra, spectra_of(frame))
     with pytest.raises(UserError, match=r"row 2.*#DIV/0!"):
@@ -114,8 +112,8 @@ def test_the_model_remembers_the_users_word(flour, new_flour):
         return frame.assign(protein=frame.protein.mask(frame.index < 2, -999))
 
     model = quick(coded(flour), odd_values="missing")
-    assert evaluate(model, read(coded(new_flour)))["targets"]["protein"]["rows"] == 148
-    assert refit(model, [read(coded(flour)), read(coded(new_flour))]).estimate["protein"]["rmse"] < 1
+    assert evaluate(model, load_table(coded(new_flour)))["targets"]["protein"]["rows"] == 148
+    assert refit(model, [load_table(coded(flour)), load_table(coded(new_flour))]).estimate["protein"]["rmse"] < 1
 
 
 @pytest.mark.parametrize("factor", [0.01, 100, 1000])
@@ -174,10 +172,10 @@ def test_labels_match_across_files(flour, new_flour):
         ((1, 2, 3), ("1.0", "2.0", "3,0")),
     ):
         model = quick(graded(flour, trained), task="classification")
-        same, respelt = (read(graded(new_flour, labels)) for labels in (trained, other))
+        same, respelt = (load_table(graded(new_flour, labels)) for labels in (trained, other))
         assert evaluate(model, respelt)["targets"] == evaluate(model, same)["targets"]
         assert f"'{other[0]}' as '{trained[0]}'" in evaluate(model, respelt)["notes"][0]
-        assert refit(model, [read(graded(flour, trained)), respelt]).classes == model.classes
+        assert refit(model, [load_table(graded(flour, trained)), respelt]).classes == model.classes
 
 
 def test_labels_in_one_file(flour):

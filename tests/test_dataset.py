@@ -7,14 +7,14 @@ from hypothesis import strategies as st
 from simulate_spectra import simulate
 
 from automl import UserError
-from automl.api import read
+from automl.api.reading import load_table
 from automl.data import replicates
 from automl.data.folds import plan_folds, split_groups
 from automl.data.prepare import DataOptions, prepare
 
 
 def dataset(frame, **selection):
-    return prepare(read(frame), DataOptions(**selection))
+    return prepare(load_table(frame), DataOptions(**selection))
 
 
 def test_ids_dates_flags_and_codes_are_no_targets(flour):

@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from simulate_spectra import simulate
 
-from automl.api import read
+from automl.api.reading import load_table
 from automl.conformance import default_candidate
 from automl.data.folds import QuickSplits
 from automl.data.prepare import DataOptions, prepare
@@ -124,7 +124,9 @@ def test_a_copy_of_the_driver_hears_nothing_of_its_own_block(flour, classes):
     frame = flour.drop(columns="moisture").assign(
         protein=np.where(flour.protein > 12, "a", "b") if classes else flour.protein
     )
-    data = prepare(read(frame), DataOptions(targets=["protein"], task="classification" if classes else "regression"))
+    data = prepare(
+        load_table(frame), DataOptions(targets=["protein"], task="classification" if classes else "regression")
+    )
     plan = data.plan_validation(0)
     changed = data.y.copy()
     changed[plan.nesting.block_of_row == 2] = 1 - changed[plan.nesting.block_of_row == 2]
@@ -154,7 +156,7 @@ def test_a_copy_of_the_driver_gets_what_another_has_given_up(flour, monkeypatch)
 
 def test_on_many_rows_an_audition_learns_from_a_part(many, monkeypatch):
     monkeypatch.setattr(audition, "_ROWS_AT_FULL_EFFORT", 800)
-    data = prepare(read(many), DataOptions(targets=["protein"]))
+    data = prepare(load_table(many), DataOptions(targets=["protein"]))
     candidate = NETWORK | {"components": 16, "bypass": True}
     workspace = Workload.of(data, plan := data.plan_validation(0), 0).open(data.x)
     found = Audition(candidate, 0.125, {})(workspace, RunControl())

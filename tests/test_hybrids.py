@@ -5,7 +5,7 @@ import pytest
 from conftest import rmse
 
 from automl.conformance import default_candidate, sample_training
-from automl.fitting.describe import describe_fit
+from automl.fitting.describe import local_importances
 from automl.fitting.slots import explain_slot
 from automl.fitting.view import View
 from automl.plugin import Layout, Training, fit_slots, predict_slot
@@ -34,7 +34,7 @@ def curved(rows, seed):
 def test_residual_finds_the_curvature_and_splits_exactly(nonlinear):
     (x, y), (new, truth) = curved(300, 0), curved(200, 1)
     fitted = fit_slots(default_candidate("residual", nonlinear=nonlinear), [training(x, y)])[0]
-    split = explain_slot(fitted, new)
+    split = vars(explain_slot(fitted, new))
     np.testing.assert_allclose(split["linear"] + split["nonlinear"], predict_slot(fitted, new), atol=1e-12)
     np.testing.assert_allclose(
         split["linear"], predict_slot(fit_slots(default_candidate("pls"), [training(x, y)])[0], new)
@@ -48,7 +48,7 @@ def test_residual_shrinks_to_zero_where_there_is_only_noise():
     fitted = fit_slots(
         default_candidate("residual", nonlinear=NETWORK), [training(x, x[:, :1] + rng.normal(size=(150, 1)))]
     )[0]
-    assert not explain_slot(fitted, x)["nonlinear"].any()
+    assert not explain_slot(fitted, x).nonlinear.any()
 
 
 @pytest.mark.parametrize("loss", ["mse", "ce"])
@@ -60,7 +60,7 @@ def test_both_kinds_of_shrinking_learn_a_ring(loss):
     (x, y), (new, truth) = ring(300, 0), ring(300, 1)
     fitted = fit_slots(default_candidate("residual", nonlinear=NETWORK, loss=loss), [training(x, y, True)])[0]
     scores = predict_slot(fitted, new)
-    assert (explain_slot(fitted, new)["linear"].argmax(axis=1) == truth.argmax(axis=1)).mean() < 0.7
+    assert (explain_slot(fitted, new).linear.argmax(axis=1) == truth.argmax(axis=1)).mean() < 0.7
     assert (scores.argmax(axis=1) == truth.argmax(axis=1)).mean() > 0.92
     # Calibrated, not flat: the usual row is over 90% sure.
     assert np.median(np.abs(scores[:, 0] - scores[:, 1])) > np.log(9)
@@ -94,7 +94,7 @@ def test_cluster_finds_the_clusters_and_beats_global_pls(method, assign, weighte
     fitted = fit_slots(default_candidate("cluster", method=method, assign=assign, weighted=weighted), [training(x, y)])[
         0
     ]
-    assert len(set(zip(explain_slot(fitted, new)["cluster"], cluster, strict=True))) == 3
+    assert len(set(zip(explain_slot(fitted, new).cluster, cluster, strict=True))) == 3
     plain = fit_slots(default_candidate("pls"), [training(x, y)])[0]
     assert rmse(predict_slot(fitted, new), truth) < 0.3 * rmse(predict_slot(plain, new), truth)
 
@@ -110,11 +110,12 @@ def test_cluster_finds_the_clusters_and_beats_global_pls(method, assign, weighte
 def test_each_clusters_importance_map_finds_its_planted_band(local, method):
     x, y, cluster = planted(450, 0)
     data = training(x, y)
-    view = describe_fit(fit_slots(default_candidate("cluster", local=local), [data])[0], data)
-    for place, found in enumerate(view["maps"]):
-        band = (2, 10, 18)[cluster[view["cluster"] == place][0]]
-        assert (found["method"], set(np.argsort(-found["values"])[:2])) == (method, {band, band + 1})
-    assert len(view["maps"]) == 3
+    fitted = fit_slots(default_candidate("cluster", local=local), [data])[0]
+    maps, assigned = local_importances(fitted, data), explain_slot(fitted, x).cluster
+    for place, found in enumerate(maps):
+        band = (2, 10, 18)[cluster[assigned == place][0]]
+        assert (found.method, set(np.argsort(-found.values)[:2])) == (method, {band, band + 1})
+    assert len(maps) == 3
 
 
 def test_cluster_classifies_with_a_cluster_of_one_class():
@@ -145,8 +146,3 @@ def test_the_one_percent_rule_drops_weak_components():
     ]
     assert counts[0] == 10
     assert counts[1] <= 3
-
-
-def test_a_description_takes_few_rows_however_many_there_are():
-    data = training(*curved(20_000, 0))
-    assert 1000 < len(describe_fit(fit_slots(default_candidate("pls"), [data])[0], data)["rows"]) <= 1500

@@ -21,7 +21,7 @@ from envi_files import (
 from matplotlib.image import imread
 from scipy.spatial import KDTree
 
-from automl.api import read
+from automl.api.reading import load_table
 from automl.data.cube import Cube, open_cube
 from automl.data.images import labelled_pixels, with_regions
 from automl.errors import UserError
@@ -330,7 +330,7 @@ def test_a_failed_run_leaves_the_earlier_map_and_a_good_one_replaces_it(fat_mode
 
 def test_a_cube_is_read_once_however_its_files_are_given():
     write_envi("cube", spectra_with(FAT), ending=".dat", wavelength=WAVELENGTHS)
-    assert [len(read(data)) for data in (".", "cube.dat", ["cube.dat", "cube.hdr"])] == [FAT.size] * 3
+    assert [len(load_table(data)) for data in (".", "cube.dat", ["cube.dat", "cube.hdr"])] == [FAT.size] * 3
 
 
 def test_an_image_model_is_scored_on_all_pixels_and_refitted():

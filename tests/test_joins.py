@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from automl import UserError
-from automl.api import read
+from automl.api.reading import load_table
 
 ROWS = 24
 FAT = np.arange(ROWS) * 0.37 + 5.01
@@ -19,7 +19,7 @@ ORDER = np.random.default_rng(1).permutation(ROWS)
 
 def joined(ours, theirs, order=ORDER, counter=None, **options):
     lab = pd.DataFrame(theirs | {"fat": FAT}).iloc[list(order)]
-    return read(SPECTRA.assign(**ours), lab.assign(**{counter: COUNTER}) if counter else lab, **options)
+    return load_table(SPECTRA.assign(**ours), lab.assign(**{counter: COUNTER}) if counter else lab, **options)
 
 
 @given(
@@ -68,4 +68,4 @@ def test_two_keys_that_disagree_need_the_users_word():
 
 def test_a_total_row_does_not_shift_a_join_by_order():
     lab = pd.DataFrame({"remark": [""] * ROWS + ["Total"], "fat": [*FAT, FAT.sum()]})
-    np.testing.assert_array_equal(read(SPECTRA, lab).numbers("fat"), FAT)
+    np.testing.assert_array_equal(load_table(SPECTRA, lab).numbers("fat"), FAT)

@@ -13,10 +13,8 @@ import pytest
 from conftest import graded, quick, rmse, run, spectra_of
 
 import automl
-from automl import UserError
-from automl.api import read
-from automl.lab.refit import refit
-from automl.lab.transfer import transfer
+from automl import UserError, refit, transfer
+from automl.api.reading import load_table
 from automl.model.export import coefficient_table
 from automl.processes import kill_descendants
 
@@ -45,17 +43,17 @@ def test_transfer_with_paired_samples(model, saved, new_flour):
     assert moved.estimate["protein"]["rmse"] > model.estimate["protein"]["rmse"]
     assert rest.protein.between(after.protein_low, after.protein_high).mean() > 0.8
     assert not moved.predict_frame(np.linspace(0, 1, 60)).in_domain[0]
-    unnamed = transfer(model, read(spectra_of(second[:20])), read(spectra_of(new_flour[:20])))
+    unnamed = transfer(model, load_table(spectra_of(second[:20])), load_table(spectra_of(new_flour[:20])))
     assert "row order" in unnamed.summary["transfer"]["notes"][0]
 
 
 def test_transfer_by_slope_and_bias(model, new_flour):
     other_lab = new_flour.assign(protein=1.2 * new_flour.protein + 1)
-    moved = transfer(model, read(other_lab[:15]))
+    moved = transfer(model, load_table(other_lab[:15]))
     assert "slope and bias" in moved.summary["transfer"]["method"]
     assert rmse(moved.predict(other_lab)[:, 0], other_lab.protein) < 0.2
     with pytest.raises(UserError, match="--paired"):
-        transfer(model, read(spectra_of(new_flour)))
+        transfer(model, load_table(spectra_of(new_flour)))
 
 
 def test_refit_keeps_the_recipe_and_learns_the_new_samples(model, saved, csv, new_flour):
@@ -75,13 +73,13 @@ def test_refit_keeps_the_recipe_and_learns_the_new_samples(model, saved, csv, ne
 
 
 def test_refit_keeps_excluded_samples_out(flour):
-    summary = refit(quick(flour, exclude="S001"), [read(flour)]).summary
+    summary = refit(quick(flour, exclude="S001"), [load_table(flour)]).summary
     assert (summary["rows"], summary["refit"]["before"]) == (98, None)
 
 
 def test_refit_takes_a_new_class(flour, new_flour):
     model = quick(graded(flour, ("low", "high", "high")), task="classification")
-    renewed = refit(model, [read(graded(new_flour))])
+    renewed = refit(model, [load_table(graded(new_flour))])
     assert renewed.classes == ["high", "low", "mid"]
     assert (renewed.predict(flour) == graded(flour).grade).mean() > 0.8
 
@@ -131,18 +129,3 @@ def test_mlflow_serves_the_same_numbers(model, saved, new_flour, monkeypatch):
         request = urllib.request.Request(f"{address}/invocations", body, {"Content-Type": "application/json"})
         answer = pd.DataFrame(json.load(urllib.request.urlopen(request))["predictions"])
     np.testing.assert_allclose(answer[["protein", "moisture"]], model.predict(new_flour[:5]), rtol=1e-9)
-
-
-def test_the_ui_lists_the_search_and_its_trials(csv, browser):
-    assert "no MLflow store" in run("ui", code=2)
-    run("search", "--task", "regression", "--data", csv, "--trials", 2)
-    with serving(["automl", "ui", "--no-browser"], free_port(), "/health") as address:
-        page = browser.new_page()
-        page.goto(f"{address}/#/experiments/1/runs")
-        page.get_by_text("flour: protein, moisture").first.click(timeout=60_000)
-        page.get_by_text("protein.rmse").first.wait_for()
-        page.get_by_role("tab", name="Artifacts").click()
-        page.get_by_text("report.html").first.click()
-        page.frame_locator("iframe").locator(".chart .main-svg").first.wait_for()
-        assert "Plain PLS" in page.frame_locator("iframe").locator("#verdict").inner_text()
-        page.close()

@@ -14,9 +14,8 @@ from hypothesis.extra.numpy import array_shapes, arrays, scalar_dtypes
 from scipy import stats
 
 import automl
-from automl import UserError
-from automl.api import read
-from automl.lab.evaluation import evaluate
+from automl import UserError, evaluate
+from automl.api.reading import load_table
 from automl.model import archive
 
 STATES = st.recursive(
@@ -145,7 +144,7 @@ def test_evaluate_gives_the_textbook_figures(model, saved, new_flour):
         "slope_p": 2 * stats.t.sf(abs(line.slope - 1) / line.stderr, 148),
     }
     assert {key: found[key] for key in expected} == pytest.approx(expected, rel=1e-6)
-    repeated = evaluate(model, read(new_flour.loc[new_flour.index.repeat(5)]))["targets"]["protein"]
+    repeated = evaluate(model, load_table(new_flour.loc[new_flour.index.repeat(5)]))["targets"]["protein"]
     assert (repeated["samples"], repeated["bias_p"]) == (150, pytest.approx(found["bias_p"]))
 
 
@@ -153,6 +152,6 @@ def test_evaluate_for_classes(flour, new_flour):
     from sklearn.metrics import balanced_accuracy_score, recall_score
 
     model, new = quick(graded(flour), task="classification"), graded(new_flour)
-    found, predicted = evaluate(model, read(new))["targets"]["grade"], model.predict(new)
+    found, predicted = evaluate(model, load_table(new))["targets"]["grade"], model.predict(new)
     assert found["balanced_accuracy"] == pytest.approx(balanced_accuracy_score(new.grade, predicted))
     assert found["classes"]["mid"]["specificity"] == pytest.approx(recall_score(new.grade != "mid", predicted != "mid"))

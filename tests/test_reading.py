@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from scipy.io import savemat
 
 from automl import UserError
-from automl.api import read
+from automl.api.reading import load_table
 from automl.data import table as limits
 
 AXIS = 1100.5 + 2 * np.arange(12)
@@ -42,7 +42,7 @@ def assert_clean(table, ids=True):
 
 def read_text(content, name="data.csv", **options):
     Path(name).write_bytes(content if isinstance(content, bytes) else content.encode())
-    return read(name, **options)
+    return load_table(name, **options)
 
 
 @given(
@@ -99,24 +99,24 @@ def test_workbook_sheets_join_and_parquet_reads():
         frame().drop(columns="fat").to_excel(book, sheet_name="X", index=False, startrow=2, startcol=1)
         frame()[["id", "fat"]][::-1].to_excel(book, sheet_name="Y", index=False)
         pd.DataFrame().to_excel(book, sheet_name="Empty")
-    assert_clean(read("book.xlsx"))
+    assert_clean(load_table("book.xlsx"))
     frame().set_index("id").to_parquet("data.parquet")
-    assert_clean(read("data.parquet"))
+    assert_clean(load_table("data.parquet"))
 
 
 def test_matlab_and_numpy_variables():
     np.savez("data.npz", X=X, wavelengths=AXIS, fat=FAT)
-    assert_clean(read("data.npz"), ids=False)
+    assert_clean(load_table("data.npz"), ids=False)
     savemat(
         "data.mat",
         {"Cal_X": X, "Cal_fat": FAT, "Val_X": X[:5], "Val_fat": FAT[:5], "VarLabels": [f"{v:<9}" for v in AXIS]},
     )
-    assert_clean(read("data.mat:Cal_X"), ids=False)
+    assert_clean(load_table("data.mat:Cal_X"), ids=False)
     with pytest.raises(UserError, match=r"Cal_X, Val_X.*data.mat:Cal_X"):
-        read("data.mat")
+        load_table("data.mat")
     np.save("objects.npy", np.array([{}]), allow_pickle=True)
     with pytest.raises(UserError, match="pickle"):
-        read("objects.npy")
+        load_table("objects.npy")
 
 
 def jcamp(row):
@@ -133,7 +133,7 @@ def test_a_folder_of_spectra_with_its_lab_values(suffix):
         two_columns = "".join(f"{x},{y}\n" for x, y in zip(AXIS, row, strict=True))
         Path("scans", f"{name}.{suffix}").write_text(jcamp(row) if suffix == "dx" else two_columns)
     frame()[["id", "fat"]].to_csv("scans/lab.csv", index=False)
-    table = read("scans", "scans/lab.csv")
+    table = load_table("scans", "scans/lab.csv")
     assert_clean(table.take(np.array([table.columns["id"].index(name) for name in IDS])))
 
 
@@ -175,15 +175,15 @@ def test_past_the_size_limit_is_refused(monkeypatch):
 def test_reference_joins_by_id_as_text():
     spectra = frame().drop(columns="fat").iloc[[0, 0, 1, 2]]
     Path("lab.csv").write_text("ID;fat\n7;9,5\n007;1,5\né1;2,5\né1;2,5\n")
-    table = read(spectra, "lab.csv")
+    table = load_table(spectra, "lab.csv")
     np.testing.assert_array_equal(table.numbers("fat"), [1.5, 1.5, 2.5, np.nan])
     assert "no lab value: c." in " ".join(table.notes)
     assert "no spectrum: 7." in " ".join(table.notes)
     with pytest.raises(UserError, match="'c' twice"):
-        read(spectra, pd.DataFrame({"id": ["c", "c"], "fat": [1.5, 2.5]}))
-    assert "row order" in read(spectra, pd.DataFrame({"fat": FAT[:4]})).notes[-1]
+        load_table(spectra, pd.DataFrame({"id": ["c", "c"], "fat": [1.5, 2.5]}))
+    assert "row order" in load_table(spectra, pd.DataFrame({"fat": FAT[:4]})).notes[-1]
     with pytest.raises(UserError, match="4 spectra and 9 rows"):
-        read(spectra, pd.DataFrame({"fat": FAT}))
+        load_table(spectra, pd.DataFrame({"fat": FAT}))
 
 
 def test_inspect_reports_even_what_a_search_refuses(flour, csv):

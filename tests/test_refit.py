@@ -6,10 +6,8 @@ import pytest
 from conftest import graded, quick, run, spectra_of
 
 import automl
-from automl import UserError
-from automl.api import read
-from automl.lab.refit import refit
-from automl.lab.transfer import transfer
+from automl import UserError, refit, transfer
+from automl.api.reading import load_table
 
 
 def bottles(flour, seed=0):
@@ -24,8 +22,8 @@ def bottles(flour, seed=0):
 def test_on_the_same_file_it_gives_the_searchs_samples_and_estimate(task, flour):
     frame = bottles(flour if task == "regression" else graded(flour))
     model = quick(frame, task=task, trials=20)
-    once = refit(model, [read(frame)])
-    for renewed in (once, refit(once, [read(frame)])):
+    once = refit(model, [load_table(frame)])
+    for renewed in (once, refit(once, [load_table(frame)])):
         assert renewed.summary["samples"] == model.summary["samples"] == 50
         for name, own in model.estimate.items():
             figure = "rmse" if task == "regression" else "accuracy"
@@ -34,13 +32,13 @@ def test_on_the_same_file_it_gives_the_searchs_samples_and_estimate(task, flour)
 
 def test_the_searchs_replicates_are_kept_though_the_file_no_longer_shows_them(flour):
     frame = bottles(flour)
-    renewed = refit(quick(frame, trials=2), [read(frame.drop(columns="sample")[1:])])
+    renewed = refit(quick(frame, trials=2), [load_table(frame.drop(columns="sample")[1:])])
     assert renewed.summary["samples"] == 50
 
 
 def test_ids_that_start_again_in_a_new_file_are_other_samples(flour, new_flour):
     old = flour.assign(sample=np.arange(100) // 2)
-    renewed = refit(quick(old), [read(old), read(new_flour.assign(sample=np.arange(150)))])
+    renewed = refit(quick(old), [load_table(old), load_table(new_flour.assign(sample=np.arange(150)))])
     assert renewed.summary["samples"] >= 195
     assert (renewed.summary["refit"]["corrections"], renewed.summary["warnings"]) == ([], [])
 
@@ -56,13 +54,13 @@ def test_corrected_lab_values_replace_the_old_ones_and_are_listed(flour, saved, 
     np.testing.assert_allclose(renewed.predict(flour), model.predict(flour), rtol=1e-5)
     assert [change["id"] for change in renewed.summary["refit"]["corrections"]] == ["S001", "S002"]
     assert f"protein of S002, from {typos.protein[2]} to {flour.protein[2]}" in shown
-    assert "Left out 1 rows of fixed.csv whose spectra an earlier file has: S026." in shown
+    assert "Left out 1 row of fixed.csv whose spectra an earlier file has: S026." in shown
 
 
 def test_a_label_is_corrected_too(flour):
     frame = graded(flour)
     wrong = frame.assign(grade=frame.grade.mask(frame.index < 2, "odd"))
-    renewed = refit(quick(wrong, task="classification"), [read(wrong), read(frame[:2])])
+    renewed = refit(quick(wrong, task="classification"), [load_table(wrong), load_table(frame[:2])])
     assert renewed.classes == ["high", "low", "mid"]
 
 
@@ -82,7 +80,7 @@ def test_every_dropped_row_is_named(flour, new_flour):
 
 def test_a_row_that_was_excluded_by_its_number_stays_out(flour):
     frame = flour.drop(columns="sample")
-    renewed = refit(quick(frame, exclude="3", trials=2), [read(frame[::-1])])
+    renewed = refit(quick(frame, exclude="3", trials=2), [load_table(frame[::-1])])
     assert renewed.summary["refit"]["dropped"] == {"that the old model excluded": ["file 1 row 98"]}
 
 
@@ -91,7 +89,7 @@ def test_transfer_takes_zeros_as_the_search_did_or_as_it_is_told(flour, new_flou
     with_zeros = other_lab.assign(protein=other_lab.protein.mask(other_lab.index < 3, 0))
     with_zeros.to_csv("other.csv", index=False)
     with pytest.raises(UserError, match="--zeros missing"):
-        transfer(model, read(with_zeros))
+        transfer(model, load_table(with_zeros))
     run("transfer", saved, "--data", "other.csv", "--zeros", "missing", "--out", "moved.automl")
-    for moved in (automl.load("moved.automl"), transfer(quick(flour, zeros="missing"), read(with_zeros))):
+    for moved in (automl.load("moved.automl"), transfer(quick(flour, zeros="missing"), load_table(with_zeros))):
         assert np.mean(moved.predict(new_flour)[:, 0] - new_flour.protein) == pytest.approx(1, abs=0.1)

@@ -5,9 +5,9 @@ import pandas as pd
 import pytest
 from conftest import quick
 
-from automl.api import read
+from automl import evaluate
+from automl.api.reading import load_table
 from automl.data.prepare import DataOptions, prepare
-from automl.lab.evaluation import evaluate
 
 SAMPLE, SCAN = np.tile(np.arange(40), 3), np.repeat(np.arange(3), 40)
 TASKS = ["regression", "classification"]
@@ -21,7 +21,7 @@ def scans(task, sample=SAMPLE, **columns):
 
 
 def samples(frame, task, **options):
-    return prepare(read(frame), DataOptions(task=task, targets=["y"], **options)).samples
+    return prepare(load_table(frame), DataOptions(task=task, targets=["y"], **options)).samples
 
 
 @pytest.mark.parametrize("task", TASKS)
@@ -76,7 +76,7 @@ def test_file_names_in_a_folder_have_suffixes_too(tmp_path):
     (tmp_path / "scans").mkdir()
     for _, row in frame.iterrows():
         row[:12].to_csv(tmp_path / "scans" / f"{row.id}.csv", header=False)
-    data = prepare(read("scans", frame[["id", "y"]]), DataOptions(task="classification"))
+    data = prepare(load_table("scans", frame[["id", "y"]]), DataOptions(task="classification"))
     assert data.samples.max() == 39
 
 
@@ -99,4 +99,4 @@ def test_evaluation_and_test_rows_count_suffixed_scans_as_one_sample():
     frame = scans("regression", id=[f"S{s}_{n}" for s, n in zip(SAMPLE, SCAN, strict=True)])
     model = quick(frame.assign(part=np.where((SCAN == 2) | (SAMPLE >= 30), "val", "cal")), test="part=val", trials=1)
     assert model.summary["test"]["rows_in_training"] == 30
-    assert evaluate(model, read(frame))["targets"]["y"]["samples"] == 40
+    assert evaluate(model, load_table(frame))["targets"]["y"]["samples"] == 40

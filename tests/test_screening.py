@@ -10,15 +10,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 from simulate_spectra import simulate
 
-from automl import UserError
-from automl.api import read
+from automl import UserError, refit
+from automl.api.reading import load_table
 from automl.data.prepare import DataOptions, prepare
-from automl.lab.refit import refit
 from automl.selection import leave_one_out, screening
 
 
 def screened(frame, **options):
-    return screening.screen(prepare(read(frame), DataOptions(**options))).data
+    return screening.screen(prepare(load_table(frame), DataOptions(**options))).data
 
 
 def with_slips(frame):
@@ -122,7 +121,7 @@ def test_a_resumed_search_keeps_its_trials_only_with_the_same_values(new_flour):
 
 
 def excluded(frame, *words):
-    data = prepare(read(frame), DataOptions(exclude=words))
+    data = prepare(load_table(frame), DataOptions(exclude=words))
     return sorted(set(range(len(frame))) - set(frame.index[frame.iloc[:, -1].isin(data.x[:, -1])])), data
 
 
@@ -156,9 +155,9 @@ def test_exclusions_outlast_a_refit_and_cover_unreadable_values(flour):
     frame = flour.assign(moisture=flour.moisture.mask(flour["sample"] == "S003", 50.5))
     assert len(excluded(frame.astype({"moisture": object}).replace({50.5: "n.d."}), "S003:moisture")[1].x) == 100
     model = quick(frame, exclude=["S002#2=cracked cup", "S003:moisture=lab error"], trials=2)
-    renewed = refit(refit(model, [read(frame)]), [read(frame), read(frame)])
+    renewed = refit(refit(model, [load_table(frame)]), [load_table(frame), load_table(frame)])
     assert (renewed.summary["rows"], renewed.summary["excluded"]) == (99, model.summary["excluded"])
     assert [own["reason"] for own in renewed.summary["excluded"]] == ["cracked cup", "lab error"]
     assert "moisture is missing in 2 rows" in " ".join(renewed.summary["findings"])
-    corrected = refit(model, [read(frame), read(flour)])
+    corrected = refit(model, [load_table(frame), load_table(flour)])
     assert "missing" not in " ".join(corrected.summary["findings"])

@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from simulate_spectra import simulate
 
-from automl.api import read
+from automl.api.reading import load_table
 from automl.data import folds
 from automl.data.prepare import DataOptions, prepare
 from automl.execution.inline import InlineExecutor
@@ -32,7 +32,7 @@ def study(rows, seed=0, task="regression"):
     rng = np.random.default_rng(seed)
     frame = pd.DataFrame(rng.normal(size=(rows, 20)), columns=1100 + np.arange(20))
     y = rng.normal(size=rows) if task == "regression" else rng.permutation(["a", "b"] * (rows // 2))
-    data = prepare(read(frame.assign(y=y)), DataOptions(task=task))
+    data = prepare(load_table(frame.assign(y=y)), DataOptions(task=task))
     return data, data.plan_validation(0)
 
 

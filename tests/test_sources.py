@@ -12,7 +12,7 @@ import pytest
 from conftest import graded, quick, run, spectra_of
 
 from automl import ResultWarning, UserError
-from automl.api import read
+from automl.api.reading import load_table
 from automl.data.files import read_table
 from automl.plugin import Reader
 
@@ -71,20 +71,20 @@ def test_one_bad_file_costs_one_row_and_the_rest_are_named(model, saved, scans):
 def test_a_folder_comes_to_one_axis_and_one_kind(scans):
     write_spectrum("scans/S0.csv", scans.iloc[0], shift=2)
     write_spectrum("scans/S1.csv", 100 * 10 ** -scans.iloc[1], heading="nm,%T")
-    table = read("scans")
+    table = load_table("scans")
     np.testing.assert_allclose(table.spectra[1:], scans[1:])
     np.testing.assert_allclose(table.spectra[0], scans.iloc[0], atol=0.02)
     notes = " ".join(table.notes)
     assert "at most 2 nm: S0.csv" in notes and "S1.csv: Converted transmittance (%) to absorbance" in notes
     write_spectrum("scans/S1.csv", scans.iloc[1], heading="nm,Counts")
     with pytest.raises(UserError, match=r"S1.csv .*counts"):
-        read("scans")
+        load_table("scans")
 
 
 def test_subfolders_alone_are_read_with_their_names(scans):
     for place, kind in enumerate(["oats", "oats", "rye", "rye"]):
         write_spectrum(f"grain/{kind}/{place}.csv", scans.iloc[place])
-    assert read("grain").columns["folder"] == ["oats", "oats", "rye", "rye"]
+    assert load_table("grain").columns["folder"] == ["oats", "oats", "rye", "rye"]
 
 
 @pytest.mark.parametrize(
@@ -154,7 +154,7 @@ def test_inspect_writes_the_table_as_it_was_read(scans, out):
     Path("lab.csv").write_text("id;fat\nS1;1,305\nS0;0,850\nS2;2\nS3;\n")
     for _ in range(2):
         run("inspect", "--data", "scans", "--reference", "lab.csv", "--out", out)
-    table = read(out)
+    table = load_table(out)
     np.testing.assert_allclose(table.spectra, scans)
     np.testing.assert_array_equal(table.numbers("fat"), [0.85, 1.305, 2, np.nan])
     assert "is not replaced" in run("inspect", "--data", "scans", "--out", out, code=2)

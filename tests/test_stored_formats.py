@@ -8,11 +8,10 @@ import pytest
 from conftest import quick
 
 import automl
-from automl import UserError
-from automl.api import read
+from automl import UserError, refit
+from automl.api.reading import load_table
 from automl.conformance import default_candidate
 from automl.data import folds
-from automl.lab.refit import refit
 from automl.model import archive
 from automl.plugin import Space
 from automl.searching import journal
@@ -61,7 +60,7 @@ def test_a_run_of_format_1_resumes_though_more_replicates_are_found_now():
 @pytest.mark.parametrize("folder", FORMATS, ids=lambda folder: folder.name)
 def test_a_stored_model_can_be_refitted(folder):
     model = automl.load(folder / "run")
-    renewed = refit(model, [read(folder / "data.csv")])
+    renewed = refit(model, [load_table(folder / "data.csv")])
     assert renewed.estimate["protein"]["rmse"] == pytest.approx(model.estimate["protein"]["rmse"], rel=1e-3)
 
 

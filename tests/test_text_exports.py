@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from automl import UserError
-from automl.api import read
+from automl.api.reading import load_table
 from automl.plugin import ReadOptions, read_grid
 
 AXIS = 900 + 2.5 * np.arange(24)
@@ -27,7 +27,7 @@ def wide(axis=AXIS):
 
 def read_lines(rows, name="data.csv", **options):
     Path(name).write_text("\n".join(rows) + "\n", encoding="utf-8")
-    return read(name, **options)
+    return load_table(name, **options)
 
 
 def plain(rows):
@@ -194,8 +194,8 @@ def test_pairs_of_unequal_length_are_parts():
     short = [[*column[:12], *[""] * 12] for column in (AXIS, X[0])]
     with pytest.raises(UserError, match="short, long"):
         read_lines(["short,,long,", "nm,A,nm,A", *lines(*short, AXIS, X[1])])
-    assert_spectra(read("data.csv:short"), X[0, :12], AXIS[:12])
-    assert_spectra(read("data.csv:long"), X[1])
+    assert_spectra(load_table("data.csv:short"), X[0, :12], AXIS[:12])
+    assert_spectra(load_table("data.csv:long"), X[1])
 
 
 def points(keys, separator="\t"):
@@ -255,7 +255,7 @@ def test_every_block_of_a_file_is_read():
     assert_spectra(read_lines([*wide(), "", "Second day", *wide()]), np.vstack([X, X]))
     with pytest.raises(UserError, match="Visible, Infrared"):
         read_lines(["Visible", *wide(), "", "Infrared", *wide(AXIS + 500)])
-    assert_spectra(read("data.csv:Infrared"), X, AXIS + 500)
+    assert_spectra(load_table("data.csv:Infrared"), X, AXIS + 500)
     with pytest.raises(UserError, match="block 1, block 2"):
         read_lines([*wide(), *wide(AXIS + 500)])
     assert "block 2" in said(read_grid([row.split(",") for row in [*wide(), *wide(AXIS + 500)]], ReadOptions()))

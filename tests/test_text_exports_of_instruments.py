@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from test_text_exports import AXIS, X, assert_spectra, lines, read_lines, said
 
 from automl import UserError
-from automl.api import read
+from automl.api.reading import load_table
 
 DARK, WHITE, SAMPLE, RESULT = X[1], X[2] + 9, X[3] + 4, X[0]
 
@@ -151,7 +151,7 @@ def test_a_cut_or_a_changed_byte_gives_a_table_or_a_true_cause(name, place, byte
     at = int(place * len(content))
     Path(name).write_bytes(content[:at] + (byte + content[at + 1 :] if byte else b""))
     try:
-        table = read(name)
+        table = load_table(name)
     except UserError as error:
         assert "cannot be read as" not in str(error)
     else:

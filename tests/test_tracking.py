@@ -1,7 +1,10 @@
 """MLflow's store survives what a search does, and the mirror survives what a store does."""
 
 import http.server
+import json
 import os
+import re
+import signal
 import sqlite3
 import subprocess
 import threading
@@ -136,5 +139,55 @@ def test_a_server_that_is_busy_now_and_then_still_gets_everything(csv, monkeypat
         shown = run(*search(csv), env={"MLFLOW_TRACKING_URI": f"http://127.0.0.1:{proxy.server_port}"})
         proxy.shutdown()
     assert "MLflow" not in shown
+    assert f"Trials: http://127.0.0.1:{proxy.server_port}/#/experiments/1/runs?" in shown
     assert statuses("server.db") == ["FINISHED"] * 4
     assert len(list(Path().glob("mlartifacts/**/model.automl"))) == 1
+
+
+def test_the_links_open_the_runs_and_one_searchs_trials_and_sigterm_ends_the_server(csv, browser, space):
+    import psutil
+
+    assert "no MLflow store" in run("ui", code=2)
+    older = run("search", "--task", "regression", "--data", csv, "--trials", 5, "--out", "older")
+    hybrids = "portfolio: [{models: [{residual: {nonlinear: &n {network: {epochs: 9}}}}, {cluster: {local: *n}}]}]"
+    run(
+        "search",
+        "--task",
+        "regression",
+        "--data",
+        csv,
+        "--trials",
+        2,
+        "--space",
+        space(f"models: [residual, cluster]\n{hybrids}"),
+    )
+    with closing(sqlite3.connect("mlflow.db")) as database:
+        assert (
+            len(database.execute("SELECT DISTINCT run_uuid FROM metrics WHERE key = 'validation_loss'").fetchall()) == 2
+        )
+
+    port = free_port()
+    with subprocess.Popen(command("ui", "--no-browser", "--port", port), stdout=subprocess.PIPE, text=True) as ui:
+        try:
+            page = browser.new_page()
+            page.goto(re.search(r"http\S+", ui.stdout.readline())[0])
+            page.get_by_text("flour: protein, moisture").first.click(timeout=60_000)
+            page.get_by_text("protein.rmse").first.wait_for()
+            page.get_by_role("tab", name="Artifacts").click()
+            page.get_by_text("report.html").first.click()
+            page.frame_locator("iframe").locator(".chart .main-svg").first.wait_for()
+
+            page = browser.new_page()
+            page.goto(re.search(r"Trials.*(http\S+)", older)[1].replace(":5000", f":{port}"))
+            names = page.get_by_role("link", name=re.compile(r"^\d+: "))
+            names.first.wait_for(timeout=60_000)
+            shown = sorted((link.bounding_box()["y"], int(link.inner_text().split(":")[0])) for link in names.all())
+            trials = map(json.loads, Path("older/trials.jsonl").read_text().splitlines())
+            assert [number for _, number in shown] == [
+                own["number"] for own in sorted(trials, key=lambda own: own["loss"])
+            ]
+            servers = psutil.Process(ui.pid).children(recursive=True)
+        finally:
+            ui.send_signal(signal.SIGTERM)
+    assert servers
+    assert all(own.status() == psutil.STATUS_ZOMBIE for own in psutil.wait_procs(servers, 5)[1])

@@ -1,17 +1,20 @@
 """The entry point. Each command imports what it needs when it runs, so that help comes at once."""
 
 import io
+import shlex
 import sys
 import warnings
-from typing import Any
+from typing import Annotated, Any
 
 import typer
 from typer.core import TyperCommand
 
-from automl.cli import maintain, plugins, search, use
+import automl
+from automl.api import COMMAND_LINE
+from automl.cli import maintain, plugins, predict, routine, search, ui
 from automl.errors import ResultWarning, UserError
 
-_ONE_FILE_OPTIONS = ("--reference", "--test", "--paired")
+_ONE_FILE_OPTIONS = ("--reference", "--test", "--paired", "--against")
 
 
 class _Command(TyperCommand):
@@ -32,15 +35,30 @@ app = typer.Typer(
 for command in (
     search.search,
     search.inspect,
-    use.predict,
-    use.evaluate,
+    predict.predict,
+    routine.evaluate,
+    routine.monitor,
+    routine.select,
     maintain.refit,
     maintain.transfer,
     maintain.export,
-    maintain.ui,
+    ui.ui,
 ):
     app.command(cls=_Command)(command)
 app.add_typer(plugins.app, name="plugins")
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(f"automl {automl.__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _before_any_command(
+    version: Annotated[bool, typer.Option("--version", callback=_print_version, help="Print the version.")] = False,
+) -> None:
+    COMMAND_LINE.set(shlex.join(["automl", *sys.argv[1:]]))
 
 
 def main() -> None:

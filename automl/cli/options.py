@@ -1,7 +1,7 @@
 """The options that several commands share."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
@@ -105,3 +105,11 @@ Plugins = Annotated[
     list[Path] | None, Option("--plugin", metavar="FILE.py", help="Load a plugin from a file. Repeatable.")
 ]
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
+
+
+def as_arguments(options: dict[str, Any]) -> dict[str, Any]:
+    """Return a command's options as the arguments of the Python function with its name."""
+    arguments = {name: value for name, value in options.items() if name not in ("more_data", "plugin", "as_json")}
+    if "data" in options:
+        arguments["data"] = [*options["data"], *(options["more_data"] or ())]
+    return arguments | {"plugins": options["plugin"] or ()}

@@ -13,8 +13,8 @@ from typer import Option
 
 import automl
 from automl.cli import options as o
-from automl.cli.outputs import check_output
 from automl.errors import UserError
+from automl.wording import counted
 
 if TYPE_CHECKING:
     from automl.data.table import Table
@@ -105,27 +105,25 @@ def search(
     plugin: o.Plugins = None,
 ) -> None:
     """Find, validate and save a calibration."""
-    asked = dict(locals())
-    from automl import api
+    asked = o.as_arguments(locals())
     from automl.cli.console import Printer, print_estimate, print_evaluation, say
 
     asked["batch"] = _batch_option(batch, asked.pop("no_batch"))
-    asked["data"] = [*data, *(asked.pop("more_data") or ())]
-    folder = out if out or resume else _new_folder(data[0])
-    printer = Printer()
+    asked["out"] = folder = out if out or resume else _new_folder(data[0])
     try:
-        asked.update(out=folder, plugins=asked.pop("plugin") or ())
-        model = api.search(**asked, listener=printer, started=automl.IMPORTED_AT)
+        with Printer() as printer:
+            model = automl.search(**asked, listener=printer, started=automl.IMPORTED_AT)
     finally:
-        printer.end_of_trials()
         if folder and not out and not any(folder.iterdir()):
             folder.rmdir()
     summary = model.summary
     print_estimate(summary)
     if "test" in summary:
         print_evaluation(summary["test"], "Test set")
-    say(f"\n{summary['trials']} trials in {summary['seconds']:.0f} s.")
+    say(f"\n{counted(summary['trials'], 'trial')} in {summary['seconds']:.0f} s.")
     say(f"Model:  {folder}/model.automl\nReport: {folder}/report.html")
+    if printer.link:
+        say(f"Trials{', once `automl ui` is running' if printer.link.needs_ui else ''}: {printer.link.address}")
 
 
 def inspect(
@@ -154,17 +152,17 @@ def inspect(
     as_json: o.Json = False,
 ) -> None:
     """Show how a file is read, and what is wrong with it."""
-    from automl import api
+    from automl.api.reading import add_plugins, load_table
     from automl.data.files import SeveralParts
     from automl.data.inspection import inspect_table
     from automl.data.prepare import DataOptions
-    from automl.plugin.registry import registry
     from automl.selection.screening import screen
 
-    for file in plugin or ():
-        registry().add_file(file)
+    add_plugins(plugin or ())
     sources = [*data, *(more_data or ())]
-    read = partial(api.read, reference=reference, id=id, decimal=decimal, spectra_in=spectra_in, odd_values=odd_values)
+    read = partial(
+        load_table, reference=reference, id=id, decimal=decimal, spectra_in=spectra_in, odd_values=odd_values
+    )
     try:
         table = read(sources, gaps=group is None)
     except SeveralParts as several:
@@ -197,6 +195,7 @@ def inspect(
 
 def _write_as_read(out: Path, table: "Table", roles: dict[str, str], inputs: list[str | None]) -> None:
     """Such a table may have become the user's data, so it is replaced only by an equal one."""
+    from automl.api.outputs import check_output
     from automl.data.sheets import check_table_name, table_columns, write_table, written_rows
     from automl.data.summary_rows import without_summary_rows
 

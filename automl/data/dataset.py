@@ -31,6 +31,8 @@ class Dataset:
     x: np.ndarray
     y: np.ndarray
     """A column per target, NaN where it is missing; for classes, a 0/1 column per class."""
+    digests: np.ndarray
+    """One for each spectrum, as it was read."""
     targets: list[str]
     classes: list[str] | None
     inputs: Inputs

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from automl.errors import UserError, choose
+from automl.wording import counted
 
 _FILE_COLUMNS = ("id", "scan", "target", "reason")
 _SCAN = re.compile(r"(?P<id>.*)#(?P<scan>\d+)")
@@ -39,7 +40,7 @@ def resolve(words: Sequence[str], ids: Sequence[str], targets: Sequence[str]) ->
             name = choose(name, list(rows_of), "id") if name not in rows_of else name
             rows = rows_of[name]
             if asked.scan is not None and not 1 <= asked.scan <= len(rows):
-                raise UserError(f"--exclude {asked}: '{name}' has {len(rows)} scans, counted from 1.")
+                raise UserError(f"--exclude {asked}: '{name}' has {counted(len(rows), 'scan')}, counted from 1.")
             target = asked.target and choose(asked.target, targets, "target in --exclude:")
             exclusion = Exclusion(id=name, scan=asked.scan, target=target, reason=asked.reason)
             found[exclusion] = rows if asked.scan is None else [rows[asked.scan - 1]]

@@ -9,6 +9,7 @@ from automl.data.dataset import Dataset
 from automl.data.replicates import same_value
 from automl.data.table import Table
 from automl.errors import listing
+from automl.wording import counted
 
 _CODES_FOR_NO_CLASS = ("?", "-9", "-99", "-999", "-9999", "999", "9999")
 
@@ -44,7 +45,7 @@ def spectrum_findings(x: np.ndarray, axis: np.ndarray, ids: list[str]) -> list[s
         found.append(f"Dead channels, the same in every row: {listing((f'{axis[i]:g}' for i in dead), 5)}.")
     if len(twins := same_value([hash(row.tobytes()) for row in x])):
         pairs = listing((f"{ids[one]} = {ids[other]}" for one, other in twins), 4)
-        found.append(f"{len(twins)} duplicate spectra, kept in one fold with their twins: {pairs}.")
+        found.append(f"{counted(len(twins), 'duplicate spectrum')}, each kept in one fold with its twin: {pairs}.")
     return found
 
 
@@ -55,11 +56,11 @@ def target_findings(data: Dataset) -> list[str]:
     if data.classes is None:
         for name, missing in zip(data.targets, np.isnan(data.y).sum(axis=0), strict=True):
             if missing:
-                found.append(f"{name} is missing in {missing} rows, which still count for the other targets.")
+                found.append(f"{name} is missing in {counted(missing, 'row')}. The other targets there still count.")
         return found
     for name, member in zip(data.classes, data.y.T, strict=True):
         if (count := len(np.unique(data.groups[member > 0]))) < 5:
-            found.append(f"Class '{name}' is in only {count} samples or groups: too few to learn or validate it well.")
+            found.append(f"Class '{name}' is in only {count} of the samples or groups: too few to learn or validate.")
     spellings = Counter(name.casefold() for name in data.classes)
     if alike := [name for name in data.classes if spellings[name.casefold()] > 1]:
         found.append(f"Labels that differ only in letter case count as different classes: {listing(alike)}.")

@@ -10,6 +10,7 @@ from automl.data.odd_values import missing_codes, spectrum_codes
 from automl.data.table import Table
 from automl.data.units import SpectrumUnits
 from automl.errors import UserError, choose, listing
+from automl.wording import counted
 
 _CODE_ADVICE = "looks like a code for a missing value (--odd-values missing or real settles it)"
 
@@ -109,7 +110,7 @@ class Inputs:
 def refuse(table: Table, faults: dict[int, str]) -> None:
     if faults:
         row = min(faults)
-        more = f" {len(faults) - 1} more rows have such a fault." if len(faults) > 1 else ""
+        more = f" There is such a fault in {counted(len(faults) - 1, 'more row')}." if len(faults) > 1 else ""
         raise UserError(f"{table.where(row)}, {faults[row]}.{more}")
 
 

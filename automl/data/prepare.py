@@ -19,6 +19,7 @@ from automl.data.summary_rows import without_summary_rows
 from automl.data.table import Table
 from automl.data.targets import class_columns, read_labels, read_targets, zeros_meaning
 from automl.errors import UserError, choose, listing
+from automl.wording import counted
 
 TASKS = ("regression", "classification")
 _BATCH_ROLES = ("batch", "date")
@@ -96,7 +97,8 @@ def prepare(
     x = inputs.matrix(table)
     if not np.ptp(x, axis=0).any():
         raise UserError("All spectra are the same, so there is nothing to learn from.")
-    known = same_value([]) if scans is None else links_between(spectrum_digests(x), scans)
+    digests = spectrum_digests(x)
+    known = same_value([]) if scans is None else links_between(digests, scans)
     units = find_units(table, Likeness(x, y, classes is not None), naming, known, notes)
     unused = {name: kind for name, kind in naming.others.items() if name not in (inputs.names or ())}
     batch_columns = [name for name, kind in unused.items() if kind in _BATCH_ROLES]
@@ -118,6 +120,7 @@ def prepare(
     data = Dataset(
         x=x,
         y=y,
+        digests=digests,
         targets=targets,
         classes=classes,
         inputs=inputs,
@@ -132,7 +135,7 @@ def prepare(
         left_out=left_out,
         excluded_spectra=spectrum_digests(inputs.extract(unwanted)[0] if len(unwanted) else x[:0]),
         exclusions=list(exclusions),
-        excluded_values=[spectrum_digests(x[cells]) for cells in excluded_cells[kept].T],
+        excluded_values=[digests[cells] for cells in excluded_cells[kept].T],
         unused_batches=[name for name in batch_columns if name in unused],
         odd_values=table.odd_values,
         notes=notes,
@@ -234,7 +237,10 @@ def _blanked(table: Table, cells: np.ndarray, targets: list[str]) -> Table:
 
 def _left_out(ids: list[str], reasons: dict[str, np.ndarray], notes: list[str]) -> dict[str, list[str]]:
     found = {reason: [ids[row] for row in np.flatnonzero(rows)] for reason, rows in reasons.items() if rows.any()}
-    notes += [f"Left out {len(names)} rows {reason}: {listing(names)}." for reason, names in found.items()]
+    notes += [
+        f"Left out {counted(len(names), 'row')} {reason}: {listing(dict.fromkeys(names))}."
+        for reason, names in found.items()
+    ]
     return found
 
 

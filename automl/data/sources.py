@@ -13,6 +13,7 @@ from automl.data.roles import id_column, roles
 from automl.data.stacking import stack
 from automl.data.table import ReadOptions, Table
 from automl.errors import UserError, listing
+from automl.wording import counted
 
 _LISTED_FILES = 100
 
@@ -25,6 +26,8 @@ class Sources:
     """Notes that name whatever a folder holds besides."""
     single: bool = False
     """Whether the user gave just one file."""
+    files: list[Path] = field(default_factory=list)
+    """Every file that was read."""
 
     def stacked(self, name: str) -> Table:
         if self.single:
@@ -35,7 +38,7 @@ class Sources:
     @property
     def notes(self) -> list[str]:
         named = "; a spectrum's id is its file's name without the ending" * all(len(t) == 1 for t in self.tables)
-        return [f"Read {len(self.tables)} files{named}.", *self.skipped]
+        return [f"Read {counted(len(self.tables), 'file')}{named}.", *self.skipped]
 
     @property
     def places(self) -> list[str]:
@@ -65,7 +68,7 @@ def read_sources(
         table = read_table(sources[0], formats, options, id_name=id_name)
         if len(table) == 1 and len(table.axis) and not id_column(roles(table)):
             table.columns = {"id": [_stem(split_source(sources[0])[0])]} | table.columns
-        return Sources([table], single=True)
+        return Sources([table], single=True, files=_files_of(table, sources[0]))
 
     found, read_already = Sources(), set[Path]()
 
@@ -80,6 +83,7 @@ def read_sources(
                 raise
             table = Table(np.empty((1, 0)), np.empty(0), faults={1: str(error)})
         read_already.update(file.resolve() for file in table.files)
+        found.files += _files_of(table, source)
         return _with_names(replace(table, name=title), split_source(source)[0], id_name)
 
     def add_folder(folder: Path) -> None:
@@ -102,6 +106,10 @@ def read_sources(
         elif own := read(source, Path(source).name):
             found.tables.append(own)
     return found
+
+
+def _files_of(table: Table, source: str | Path) -> list[Path]:
+    return list(table.files) or [split_source(source)[0]]
 
 
 def _has_reader(file: Path, formats: Sequence[FileFormat]) -> bool:

@@ -224,7 +224,7 @@ def from_frame(frame: Any, plain: bool = False) -> Table:
         np.array(list(channels.values())),
         name_columns([headings[position] for position in others], text),
         notes=found.notes,
-        units=found.units,
+        units=found.units.filled_from(SpectrumUnits(**getattr(frame, "attrs", {}).get("units", {}))),
         mark_source=MarkSource.TYPED,
     )
 

@@ -6,10 +6,11 @@ from typing import Any
 import numpy as np
 
 from automl.fitting.classes import fit_temperature, softmax
+from automl.fitting.explanations import explained
 from automl.fitting.preprocess import apply_step, preprocess
 from automl.fitting.training import Training
 from automl.fitting.view import chunks
-from automl.plugin.records import Model, State, Sweep
+from automl.plugin.records import Explanation, Model, State, Sweep
 from automl.plugin.registry import registry
 from automl.space.nodes import AUTO, Candidate, Problem, Slot
 
@@ -120,9 +121,8 @@ def predict_slot(fitted: State, x: np.ndarray) -> np.ndarray:
     return np.concatenate(outputs).reshape(len(x), -1) / fitted["temperature"]
 
 
-def explain_slot(fitted: State, x: np.ndarray) -> dict[str, Any]:
-    explain = model_of(fitted).explain
-    return explain(fitted["state"], slot_inputs(fitted, x)) if explain else {}
+def explain_slot(fitted: State, x: np.ndarray) -> Explanation:
+    return explained(model_of(fitted), fitted["state"], slot_inputs(fitted, x))
 
 
 def sweep_slot(candidate: Candidate, folds: Sequence[Training]) -> Sweep:

@@ -1,1 +1,1 @@
-"""What a lab does with a model that it has: evaluate, refit and transfer."""
+"""What a lab does with a model: look inside it, evaluate, monitor, refit and transfer it, and choose samples for it."""

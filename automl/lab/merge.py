@@ -59,10 +59,10 @@ class _Rows:
         return [other for other in self.by_id.get(self.ids[row], ()) if self.files[other] < before_file]
 
 
-def merge(model: Calibration, tables: Sequence[Table], zeros: str | None) -> Merged:
+def merge(model: Calibration, tables: Sequence[Table], zeros: str | None, resample: bool) -> Merged:
     titles = [table.name or f"file {number}" for number, table in enumerate(tables, 1)]
     tables, notes = [model.as_trained(without_summary_rows(table)) for table in tables], list[str]()
-    rows = _all_rows(model, tables, titles, zeros, notes)
+    rows = _all_rows(model, tables, titles, zeros, resample, notes)
     digests = spectrum_digests(rows.x)
     for target, unwanted in zip(model.targets, model.recipe.excluded_values, strict=False):
         # The excluded value goes from the first file that has the scan. A later file may bring a corrected one.
@@ -101,13 +101,13 @@ def merge(model: Calibration, tables: Sequence[Table], zeros: str | None) -> Mer
 
 
 def _all_rows(
-    model: Calibration, tables: Sequence[Table], titles: list[str], zeros: str | None, notes: list[str]
+    model: Calibration, tables: Sequence[Table], titles: list[str], zeros: str | None, resample: bool, notes: list[str]
 ) -> _Rows:
     spectra, parts, ids, names, files = [], [], [], [], []
     for number, (table, title) in enumerate(zip(tables, titles, strict=True)):
         try:
-            own_notes = table.notes + model.inputs.changes_to(table)
-            spectra.append(model.inputs.matrix(table))
+            own_notes = table.notes + model.inputs.changes_to(table, resample)
+            spectra.append(model.inputs.matrix(table, resample))
             columns = _in_models_terms(model, table, zeros, own_notes)
             parts.append(replace(table, columns=columns, marks=dict.fromkeys(columns, ".")))
         except UserError as error:

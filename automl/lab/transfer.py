@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from itertools import product
 from typing import Any
 
@@ -13,13 +13,15 @@ from automl.data.dataset import spectrum_digests
 from automl.data.folds import split_groups
 from automl.data.groups import links_by_id
 from automl.data.labels import match_spellings, respelt
+from automl.data.prepare import row_ids
 from automl.data.summary_rows import without_summary_rows
 from automl.data.table import Table
 from automl.data.targets import read_targets
 from automl.errors import UserError, listing
 from automl.fitting.state import digest
+from automl.lab.checked import Checked
 from automl.model import uncertainty
-from automl.model.calibration import Calibration
+from automl.model.calibration import Assessment, Calibration
 from automl.model.domain.check import move_domain
 from automl.model.predictions import id_of
 from automl.model.standardise import fit_standardisation, standardise
@@ -85,9 +87,21 @@ def _name(method: dict[str, Any] | None, kind: str) -> str:
     return ", then ".join(steps + [f"a {kind} correction"] * (kind != "none")) or "no correction"
 
 
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Transferred:
+    model: Calibration
+    after: Checked
+    """The transfer samples, each predicted by a correction that was chosen and fitted without it."""
+    before: Checked
+    """The same samples with no correction."""
+    spectra: np.ndarray
+    paired: np.ndarray | None
+    """The same samples' spectra on the first instrument, whose predictions then stand for the lab values."""
+
+
 def transfer(
     model: Calibration, new: Table, old: Table | None = None, resample: bool = False, zeros: str | None = None
-) -> Calibration:
+) -> Transferred:
     """With `old`, the same samples on the first instrument, the aim is its predictions; otherwise the lab values."""
     new, old = model.as_trained(without_summary_rows(new)), old and model.as_trained(without_summary_rows(old))
     notes = new.notes + model.inputs.changes_to(new, resample)
@@ -137,7 +151,7 @@ def transfer(
     correction |= _line(model.blend(standardise(correction, x)).values, wanted, kind)
     estimate, half_widths = _renewed(model, unseen, wanted, samples, paired=x_old is not None)
     summary: Summary = model.summary.copy()
-    for outdated in ("baseline", "test", "within_batch", "estimate_with_set_aside"):
+    for outdated in ("baseline", "best_pls", "refit", "suspects", "test", "within_batch", "estimate_with_set_aside"):
         summary.pop(outdated, None)  # type: ignore[misc]
     summary["model"] = f"automl-{digest([model.name, correction])[:8]}"
     summary["estimate"] = estimate
@@ -152,10 +166,52 @@ def transfer(
     if x_old is None:
         # The figure now rests on the transfer samples alone.
         summary.pop("batch", None)
-    return replace(
-        model, transfers=[correction, *model.transfers], half_widths=half_widths, summary=summary,
-        domain=move_domain(model.domain, x, x_old), seen=np.union1d(model.seen, spectrum_digests(x)),
-    )  # fmt: skip
+    first = model.recipe.first_instrument if model.transfers else _first_instrument(model)
+    if first:
+        slope, bias = correction["slope"], correction["bias"]
+        first = first | {"standards": np.union1d(first["standards"], np.setdiff1d(spectrum_digests(x), model.seen))}
+        first |= {"slope": first["slope"] * slope, "bias": first["bias"] * slope + bias}
+    moved = replace(
+        model,
+        transfers=[correction, *model.transfers],
+        half_widths=half_widths,
+        summary=summary,
+        recipe=replace(model.recipe, first_instrument=first),
+        domain=move_domain(model.domain, x, x_old),
+        seen=np.union1d(model.seen, spectrum_digests(x)),
+        held_out=_evidence(model, wanted, unseen, samples),
+    )
+    before = Checked(
+        model=model,
+        id_heading=id_name,
+        ids=row_ids(new, id_name),
+        reference=np.array(model.classes)[wanted.argmax(axis=1), None] if model.classes else wanted,
+        assessed=model.assess(x),
+        samples=samples,
+        seen=np.zeros(len(x), dtype=bool),
+        notes=notes,
+    )
+    after = replace(before, model=moved, assessed=_held_out(moved.assess(x), wanted + unseen))
+    return Transferred(model=moved, before=before, after=after, spectra=x, paired=x_old)
+
+
+def _first_instrument(model: Calibration) -> State:
+    return {"spectra": model.seen, "standards": model.seen[:0], **_NO_CHANGE}
+
+
+def _held_out(final: Assessment, outputs: np.ndarray) -> Assessment:
+    """Return the final model's intervals and doubts, around predictions that were held out."""
+    step = outputs - final.outputs
+    return replace(final, outputs=outputs, limits=final.limits and (final.limits[0] + step, final.limits[1] + step))
+
+
+def _evidence(model: Calibration, wanted: np.ndarray, errors: np.ndarray, samples: np.ndarray) -> list[State]:
+    columns = [slice(None)] if model.classes else [slice(own, own + 1) for own in range(len(model.targets))]
+    return [
+        {"reference": wanted[known, own], "errors": errors[known, own], "samples": samples[known]}
+        for own in columns
+        if (known := ~np.isnan(wanted[:, own][:, 0])).any()
+    ]
 
 
 def _select(errors: np.ndarray, samples: np.ndarray, pooled: bool) -> tuple[int, np.ndarray]:

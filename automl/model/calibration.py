@@ -1,8 +1,9 @@
 """A fitted calibration. It predicts without the engine."""
 
+import importlib
 import json
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 from pathlib import Path
@@ -11,6 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from automl.data.inputs import Inputs
+from automl.data.layout import Layout
 from automl.data.sources import Sources, as_paths, read_sources
 from automl.data.table import ReadOptions, Table, from_array, from_frame
 from automl.data.units import SpectrumUnits
@@ -30,6 +32,7 @@ from automl.model.summary import Estimate, Summary
 from automl.plugin.records import State
 from automl.plugin.registry import plugins_in, registry
 from automl.space.nodes import Candidate
+from automl.wording import counted
 
 # An array is backwards if turning it round brings it this many times nearer to the calibration's mean spectrum.
 _BACKWARDS = 5
@@ -61,6 +64,16 @@ class Assessment:
     """The low and the high ends of the 90% intervals. Classes have none."""
     doubts: check.Doubts
 
+    @classmethod
+    def joined(cls, parts: Sequence["Assessment"]) -> "Assessment":
+        ends = [part.limits for part in parts if part.limits]
+        ratios = {why: np.concatenate([part.doubts.ratios[why] for part in parts]) for why in parts[0].doubts.ratios}
+        return cls(
+            outputs=np.vstack([part.outputs for part in parts]),
+            limits=(np.vstack([low for low, _ in ends]), np.vstack([high for _, high in ends])) if ends else None,
+            doubts=check.Doubts(ratios),
+        )
+
 
 @dataclass(eq=False, repr=False)
 class Calibration:
@@ -82,9 +95,23 @@ class Calibration:
     """For each target, how its interval's width varies. In format 1 it does not."""
     bounds: np.ndarray | None = None
     """For each target, the least and the greatest value that is ever predicted."""
+    importance: State | None = None
+    """How much each band of the spectrum moves each output. Format 1 has none."""
+    held_out: list[State] | None = None
+    """For each target, some held-out rows: their `reference`, `errors` and `samples`."""
 
     def __repr__(self) -> str:
-        return f"<Calibration {self.name} of {', '.join(self.targets)}: {len(self.members)} members>"
+        return f"<Calibration {self.name} of {', '.join(self.targets)}: {counted(len(self.members), 'member')}>"
+
+    def _repr_html_(self) -> str:
+        # The views are built on this package, so they are found only when a notebook asks.
+        return importlib.import_module("automl.report.notebook").model_html(self)
+
+    @property
+    def layout(self) -> Layout:
+        extras = len(self.inputs.extra_names)
+        shape = self.recipe.shape and (self.recipe.shape[0], self.recipe.shape[1])
+        return Layout(self.inputs.axis, self.recipe.ordered, shape, extras=extras)
 
     @property
     def name(self) -> str:
@@ -131,7 +158,7 @@ class Calibration:
         elif isinstance(data, Table):
             sources = Sources([data], single=True)
         else:
-            sources = Sources([from_frame(data) if hasattr(data, "columns") else self._from_array(data)], single=True)
+            sources = Sources([from_frame(data) if hasattr(data, "columns") else self.array_table(data)], single=True)
         table, changes = gather(self, sources, id=id, resample=resample, keep_going=keep_going)
         for change in changes:
             warnings.warn(change, ResultWarning, stacklevel=3)
@@ -141,7 +168,8 @@ class Calibration:
         """Return the table with the search's word on odd values, unless it has its own."""
         return table if table.odd_values else replace(table, odd_values=self.recipe.odd_values)
 
-    def _from_array(self, data: Any) -> Table:
+    def array_table(self, data: Any) -> Table:
+        """An array's channels are in the order of the training file."""
         rows, used = from_array(data).spectra, self.inputs.axis
         axis = used if self.recipe.array_axis is None else self.recipe.array_axis
         if rows.shape[1] != len(axis):
@@ -191,8 +219,10 @@ class Calibration:
         return Blended(values, np.sqrt(spreads))
 
     def assess(self, x: np.ndarray) -> Assessment:
-        """Predict some rows of a checked input matrix, few enough to be held several times over."""
-        x = x.astype(float, copy=False)
+        """Predict the rows of a checked input matrix, with their intervals and doubts."""
+        return Assessment.joined([self._assess(x[part].astype(float)) for part in chunks(len(x), 4 * x.shape[1])])
+
+    def _assess(self, x: np.ndarray) -> Assessment:
         (values, spreads), ratios = self.blend(x), check.spectral_ratios(self.domain, x)
         doubts = check.doubts_about_spectra(self.domain, x, ratios)
         if self.half_widths is None:

@@ -1,6 +1,6 @@
 """Figures of merit. Uncertainties and tests count independent samples, not scans."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -41,27 +41,46 @@ def regression_figures(predicted: np.ndarray, reference: np.ndarray, samples: np
     errors = predicted - reference
     spread = float(reference.std(ddof=1)) if len(errors) > 1 else 0.0
     rmsep, sep = float(np.sqrt((errors**2).mean())), float(errors.std(ddof=1)) if len(errors) > 1 else None
-    guess, truth = sample_means(predicted, samples), sample_means(reference, samples)
+    count = len(np.unique(samples))
     figures = {
         "rows": len(errors),
-        "samples": len(guess),
+        "samples": count,
         "rmsep": rmsep,
         "r2": 1 - rmsep**2 / float(reference.var()) if spread else None,
         "bias": float(errors.mean()),
-        "bias_p": p_value(errors.mean(), standard_error(errors, samples), len(guess) - 1),
+        "bias_p": p_value(errors.mean(), standard_error(errors, samples), count - 1),
         "sep": sep,
         "rpd": spread / sep if sep else None,
         "slope": None,
         "slope_p": None,
+        "repeatability": repeatability(predicted, samples),
     }
-    if len(guess) > 2 and np.ptp(guess) > 0:
-        # Reference on predicted, the line that a slope and bias correction would use.
-        guess -= guess.mean()
-        truth -= truth.mean()
-        slope = float(np.polyfit(guess, truth, 1)[0])
-        error = np.sqrt(((truth - slope * guess) ** 2).sum() / (len(guess) - 2) / (guess @ guess))
-        figures |= {"slope": slope, "slope_p": p_value(slope - 1, error, len(guess) - 2)}
+    if line := slope_of(predicted, reference, samples):
+        figures |= {"slope": line.slope, "slope_p": p_value(line.slope - 1, line.error, line.freedom)}
     return figures
+
+
+class Slope(NamedTuple):
+    slope: float
+    error: float
+    freedom: int
+
+
+def slope_of(predicted: np.ndarray, reference: np.ndarray, samples: np.ndarray) -> Slope | None:
+    """Return the slope of reference on predicted, the line that a slope and bias correction would use."""
+    guess, truth = sample_means(predicted, samples), sample_means(reference, samples)
+    if len(guess) <= 2 or not np.ptp(guess):
+        return None
+    guess, truth = guess - guess.mean(), truth - truth.mean()
+    slope, freedom = float(guess @ truth / (guess @ guess)), len(guess) - 2
+    return Slope(slope, float(np.sqrt(((truth - slope * guess) ** 2).sum() / freedom / (guess @ guess))), freedom)
+
+
+def repeatability(predicted: np.ndarray, samples: np.ndarray) -> float | None:
+    """Return the pooled standard deviation of the scans of one sample, if any sample has several."""
+    sample = np.unique(samples, return_inverse=True)[1]
+    freedom, scatter = len(sample) - sample.max() - 1, predicted - sample_means(predicted, sample)[sample]
+    return float(np.sqrt(scatter @ scatter / freedom)) if freedom else None
 
 
 def class_figures(

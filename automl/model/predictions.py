@@ -8,8 +8,10 @@ from automl.data.inputs import refuse
 from automl.data.roles import id_column, roles
 from automl.data.table import Table
 from automl.errors import UserError
+from automl.fitting.explanations import explained
 from automl.fitting.slots import model_of
 from automl.fitting.view import chunks
+from automl.plugin.records import Explanation
 
 if TYPE_CHECKING:
     from automl.model.calibration import Calibration
@@ -108,17 +110,18 @@ def _explanation(model: "Calibration", x: np.ndarray, outputs: np.ndarray) -> Na
     found: NamedArrays = {}
     for member, inputs in model.member_inputs(x):
         record, state = model_of(member.fitted), member.fitted["state"]
-        split = record.explain(state, inputs) if record.explain and record.kind == "strategy" else {}
-        if "nonlinear" not in split:
+        split = explained(record, state, inputs) if record.kind == "strategy" else Explanation()
+        straight, curved = split.linear, split.nonlinear
+        if straight is None or curved is None:
             whole = record.predict(state, inputs).reshape(len(x), -1) / member.fitted["temperature"]
             level = model.recipe.target_means[member.columns] * (model.classes is None)
-            split["linear"] = whole if record.linear else level
-            split["nonlinear"] = whole - split["linear"]
-        linear[:, member.columns] += member.weights * split["linear"]
-        other[:, member.columns] += member.weights * split["nonlinear"]
-        if "cluster" in split:
+            straight = whole if record.linear else level
+            curved = whole - straight
+        linear[:, member.columns] += member.weights * straight
+        other[:, member.columns] += member.weights * curved
+        if split.cluster is not None:
             # Members come heaviest first.
-            found.setdefault("cluster", split["cluster"][:, None])
+            found.setdefault("cluster", split.cluster[:, None])
     for transfer in reversed(model.transfers):
         linear, other = linear * transfer["slope"] + transfer["bias"], other * transfer["slope"]
     if model.bounds is not None:

@@ -4,6 +4,8 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from automl.plugin.records import State
+
 
 @dataclass(eq=False, kw_only=True)
 class Recipe:
@@ -29,11 +31,16 @@ class Recipe:
     excluded_values: list[np.ndarray] = field(default_factory=list)
     """For each target, digests of the spectra whose value of it the user left out."""
     robust: bool = True
+    blend: bool = True
+    """False if the user wanted the single best model."""
     target_means: np.ndarray
     optimism: list[float]
     """For each target, the honest error as a multiple of the members' own held-out error."""
     hidden_mistakes: float = 0.0
     """For classes, the honest share of wrong rows less the members' own."""
+    first_instrument: State | None = None
+    """In a transferred model: digests of that instrument's `spectra` and of the transfer's `standards`, and the
+    `slope` and `bias` that take its values to the present instrument's."""
     array_axis: np.ndarray | None = None
     """The order of the channels in the training file, frame or array."""
     label_kind: str | None = None

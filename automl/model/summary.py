@@ -2,6 +2,8 @@
 
 from typing import Any, NotRequired, TypedDict
 
+from automl.model.audit import Audit
+from automl.model.importance import Region
 from automl.space.nodes import Candidate
 
 
@@ -35,6 +37,21 @@ class SetAsideEntry(TypedDict):
     """`lab value`, or what is wrong with its scan: `spike`, `fringes` or `noise`."""
 
 
+class Suspect(TypedDict):
+    """A sample or scan of the calibration that deserves a second look."""
+
+    id: str
+    target: str
+    value: float | str | None
+    predicted: float | str | None
+    cause: str
+
+
+class Rival(TypedDict):
+    name: str
+    estimate: Estimate
+
+
 class Correction(TypedDict):
     """A lab value that a later file replaced."""
 
@@ -58,6 +75,8 @@ class RefitSummary(_Origin):
     """The id of every row that is not used, by the reason."""
     before: dict[str, Any] | None
     """The old model's evaluation on the new rows."""
+    instruments: NotRequired[str]
+    """If the old model was transferred: what became of its correction."""
 
 
 class TransferSummary(_Origin):
@@ -97,6 +116,10 @@ class Summary(TypedDict):
     """What looks wrong in the data."""
     blend: dict[str, list[BlendEntry]]
     """By target, the heaviest member first."""
+    important: NotRequired[dict[str, list[Region]]]
+    """By target or class, what the model relies on most. Format 1 lacks this and the next two."""
+    suspects: NotRequired[list[Suspect]]
+    audit: NotRequired[Audit]
 
     executor: NotRequired[str]
     """This and the following keys, up to `seconds`, come from a search."""
@@ -106,6 +129,8 @@ class Summary(TypedDict):
     families: NotRequired[dict[str, int]]
     """The number of finished trials of each model plugin."""
     baseline: NotRequired[dict[str, Estimate]]
+    best_pls: NotRequired[dict[str, Rival]]
+    """By target, the baseline's model with the best of the preprocessings that were tried."""
     test: NotRequired[dict[str, Any]]
     seconds: NotRequired[float]
 

@@ -12,7 +12,19 @@ from automl.data.units import SpectrumUnits
 from automl.errors import Stopped, UserError
 from automl.plugin.check import check_plugin
 from automl.plugin.hooks import hookimpl
-from automl.plugin.records import WAIT, Base, Block, Driver, Outcome, Reader, State, Strategy, Sweep, Transform
+from automl.plugin.records import (
+    WAIT,
+    Base,
+    Block,
+    Driver,
+    Explanation,
+    Outcome,
+    Reader,
+    State,
+    Strategy,
+    Sweep,
+    Transform,
+)
 from automl.space.nodes import AUTO, Blocks, Candidate, Choice, Fixed, Float, Int, Problem, Slot, Swept
 from automl.space.walk import Decision, Proposal, Space
 
@@ -21,10 +33,10 @@ if TYPE_CHECKING:
     from automl.fitting.training import Training
 
 __all__ = [
-    "AUTO", "WAIT", "Base", "Block", "Blocks", "Candidate", "Choice", "Cube", "Decision", "Driver", "Fixed", "Float",
-    "Int", "Layout", "Outcome", "Problem", "Proposal", "ReadOptions", "Reader", "Slot", "Space", "SpectrumUnits",
-    "State", "Stopped", "Strategy", "Sweep", "Swept", "Table", "Training", "Transform", "UserError", "check_plugin",
-    "check_size", "fit_slots", "from_array", "from_frame", "hookimpl", "predict_slot", "read_grid",
+    "AUTO", "WAIT", "Base", "Block", "Blocks", "Candidate", "Choice", "Cube", "Decision", "Driver", "Explanation",
+    "Fixed", "Float", "Int", "Layout", "Outcome", "Problem", "Proposal", "ReadOptions", "Reader", "Slot", "Space",
+    "SpectrumUnits", "State", "Stopped", "Strategy", "Sweep", "Swept", "Table", "Training", "Transform", "UserError",
+    "check_plugin", "check_size", "fit_slots", "from_array", "from_frame", "hookimpl", "predict_slot", "read_grid",
     "read_grid_parts", "stack_alike", "sweep_slot", "tune_slot",
 ]  # fmt: skip
 

@@ -28,6 +28,34 @@ class Sweep:
     """Shape (settings, held-out rows of all folds in order, outputs)."""
 
 
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Explanation:
+    """What a model can show of its inside. Give the fields that it has; each adds to the report."""
+
+    linear: np.ndarray | None = None
+    """Shape (rows, outputs). With `nonlinear`, it sums to the outputs, before any class head."""
+    nonlinear: np.ndarray | None = None
+    linear_slot: State | None = None
+    """The fitted slot that gives `linear`."""
+    cluster: np.ndarray | None = None
+    """Each row's cluster, counted from 0."""
+    locals: Sequence[State | None] = ()
+    """Each cluster's fitted slot."""
+    scores: np.ndarray | None = None
+    """Shape (rows, components)."""
+    loadings: np.ndarray | None = None
+    """Shape (channels, components)."""
+    explained: np.ndarray | None = None
+    """The targets' sum of squares that each component explains."""
+    coefficients: np.ndarray | None = None
+    """Shape (channels, outputs)."""
+    vip: np.ndarray | None = None
+    """Shape (channels,), for the first target or for all classes."""
+    importance: np.ndarray | None = None
+    """Shape (channels,), by the `method` that is named."""
+    method: str = ""
+
+
 @dataclass(frozen=True)
 class PluginRecord:
     kind: ClassVar[str]
@@ -94,8 +122,8 @@ class Model(PluginRecord):
     cost: Callable[..., float] | None = None
     """`cost(problem, **parameters)`: rough seconds per fold on one core."""
     settle: Callable[..., dict[str, Any]] | None = None
-    explain: Callable[..., dict[str, Any]] | None = None
-    """`explain(state, x)`: named arrays for the report and for `predict --explain`."""
+    explain: Callable[[State, np.ndarray], Explanation | dict[str, Any]] | None = None
+    """For the report and for `predict --explain`. A dict stands for the record with those fields."""
     linear: bool = False
     per_target: bool = False
     """True if a target's model is the same whichever other targets are fitted with it."""

@@ -1,1 +1,1 @@
-"""Views of a search, with no modelling in them."""
+"""Views of a calibration, a validation or a control chart, with no statistics in them."""

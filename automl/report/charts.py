@@ -13,6 +13,7 @@ COLOURS = ["#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#0
 _DASHES = ["solid", "dash", "dot", "dashdot"]
 _SYMBOLS = ["circle", "square", "diamond", "triangle-up", "x", "cross", "star"]
 _MOST_POINTS = 1500
+_AXIS_TITLES = {"nm": "wavelength (nm)", "µm": "wavelength (µm)", "cm⁻¹": "wavenumber (cm⁻¹)", "": "axis"}
 
 
 @dataclass
@@ -47,6 +48,7 @@ class Chain:
 class Section:
     title: str
     text: str
+    """A line for each paragraph."""
     charts: list[Chart] = field(default_factory=list)
     tables: list[Grid] = field(default_factory=list)
     chains: list[Chain] = field(default_factory=list)
@@ -133,6 +135,22 @@ def chart(title: str, traces: list[Trace], x: str, y: str, log_y: bool = False, 
         "font": {"size": 12},
     }
     return Chart(title, {"data": traces, "layout": look | layout})
+
+
+def against_reference(
+    title: str, reference: np.ndarray, predicted: np.ndarray, ids: Sequence[str] = (), called: str = "reference"
+) -> list[Chart]:
+    """Return the predictions, and then their errors, against the reference."""
+    ends = [reference.min(), reference.max()]
+    errors = [guide(ends, [0, 0]), points(reference, predicted - reference, ids=ids)]
+    return [
+        chart(title, [guide(ends, ends), points(reference, predicted, ids=ids)], called, "predicted"),
+        chart(f"{title}: errors", errors, called, f"predicted − {called}"),
+    ]
+
+
+def axis_title(unit: str) -> str:
+    return _AXIS_TITLES.get(unit, unit)
 
 
 def image(title: str, values: np.ndarray, shape: tuple[int, int]) -> Chart:

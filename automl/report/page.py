@@ -1,40 +1,47 @@
-"""report.html: one file that needs no network."""
+"""A report as one HTML file that needs no network."""
 
+from collections.abc import Sequence
+from dataclasses import dataclass
 from importlib import resources, util
 from pathlib import Path
+from typing import Any
 
 import jinja2
 
-from automl.report import architectures, hybrids, overview, verdict
 from automl.report.charts import Section
-from automl.searching.search import FinishedSearch
-from automl.selection.outliers import row_distances
+from automl.wording import number
 from automl.writing import replacing
 
+Paragraph = tuple[str, str]
+"""Words in bold, and the text after them."""
 
-def write_report(path: Path, finished: FinishedSearch) -> None:
-    distances = row_distances(finished.data, finished.domain, finished.selections)
-    sections: list[Section] = [
-        overview.validation(finished),
-        overview.spectra(finished),
-        overview.blend(finished),
-        overview.search(finished),
-        *architectures.sections(finished),
-        *hybrids.sections(finished),
-        overview.outliers(finished, distances),
-    ]
-    template = jinja2.Environment(autoescape=True).from_string(
-        (resources.files("automl.report") / "page.html").read_text("utf-8")
-    )
+
+@dataclass(frozen=True, kw_only=True)
+class Page:
+    kind: str
+    """The command that writes it, which may replace a page of its own kind alone."""
+    title: str
+    about: str
+    verdict: Sequence[Paragraph]
+    sections: Sequence[Section]
+
+
+def _cell(value: Any) -> str:
+    return "" if value is None else number(value) if isinstance(value, float) else str(value)
+
+
+def rendered(template: str, **values: Any) -> str:
+    """Everything that is filled in is escaped, unless the template says otherwise."""
+    folder = str(resources.files("automl.report") / "templates")
+    environment = jinja2.Environment(loader=jinja2.FileSystemLoader(folder), autoescape=True)
+    environment.filters["cell"] = _cell
+    return environment.get_template(template).render(**values)
+
+
+def write_page(path: Path, page: Page) -> None:
     # Only plotly's script is needed, so the package is found but not imported.
     plotly = util.find_spec("plotly")
     assert plotly and plotly.origin
     script = (Path(plotly.origin).parent / "package_data" / "plotly.min.js").read_text("utf-8")
-    page = template.render(
-        summary=finished.model.summary,
-        verdict=verdict.paragraphs(finished, distances),
-        sections=sections,
-        plotly=script,
-    )
     with replacing(path) as partial:
-        partial.write_text(page, encoding="utf-8")
+        partial.write_text(rendered("page.html", page=page, plotly=script), encoding="utf-8")

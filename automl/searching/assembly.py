@@ -2,29 +2,36 @@
 
 import hashlib
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from automl.data import replicates
 from automl.data.bounds import target_bounds
-from automl.data.dataset import Dataset, spectrum_digests
+from automl.data.dataset import Dataset
 from automl.data.folds import ValidationPlan
 from automl.data.prepare import DataOptions
 from automl.fitting.final import FinalFit, FitAllRows
+from automl.fitting.labels import label_on
 from automl.fitting.slots import fits_targets_apart
 from automl.fitting.workspace import Workload
 from automl.model.calibration import Calibration, Member
 from automl.model.domain.spectral import FittedDomain
+from automl.model.importance import band_effects, regions
 from automl.model.recipe import Recipe
 from automl.model.summary import BlendEntry, SetAsideEntry, Summary
 from automl.model.uncertainty import estimate
+from automl.plugin.records import State
 from automl.searching.trust import with_trust
-from automl.selection.records import FittedMembers, MemberKey, Selection, Share
+from automl.selection.outliers import SuspectRows, suspects
+from automl.selection.records import FittedMembers, HeldOut, MemberKey, Selection, Share
 from automl.selection.verdicts import warnings_about
-from automl.space.naming import label
 from automl.space.nodes import Candidate
 from automl.space.walk import identity
+
+# A model keeps about this many held-out errors for each target.
+_KEPT_ERRORS = 4000
+_LEAST_PROBABILITY = 1e-6
 
 
 @dataclass(frozen=True)
@@ -86,6 +93,23 @@ class FinishedFits:
         return np.isin(task.columns, self._data.columns_of(target))
 
 
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Calibrated:
+    """A new model, with all that was learned of its data on the way."""
+
+    model: Calibration
+    data: Dataset
+    plan: ValidationPlan
+    domain: FittedDomain
+    """As the spectra alone gave it, with every row's held-out statistics."""
+    selections: list[Selection]
+    suspects: list[SuspectRows]
+
+    def outputs(self, rows: np.ndarray) -> np.ndarray:
+        """The data's spectra are as the members see them, so no correction for an instrument applies."""
+        return replace(self.model, transfers=[]).outputs(self.data.x[rows])
+
+
 def assemble(
     selections: Sequence[Selection],
     fits: FinishedFits,
@@ -95,9 +119,9 @@ def assemble(
     plan: ValidationPlan,
     domain: FittedDomain,
     seed: int,
-) -> Calibration:
+) -> Calibrated:
     """Return the calibration. Its members, its estimate and its intervals all come from the same selections."""
-    members, digests = fits.members(selections), spectrum_digests(data.x)
+    members, digests = fits.members(selections), data.digests
     model = Calibration(
         targets=data.targets,
         classes=data.classes,
@@ -112,7 +136,36 @@ def assemble(
     )
     if data.set_aside:
         _add_set_aside(model, selections, data)
-    return with_trust(model, selections, data, domain)
+    model = with_trust(model, selections, data, domain)
+    _add_importance(model, data)
+    model.held_out = [evidence_of(own.held_out, target, data) for target, own in enumerate(selections)]
+    found = suspects(data, domain, selections, model.summary.get("set_aside", []))
+    model.summary["suspects"] = [suspect.entry for suspect in found]
+    return Calibrated(model=model, data=data, plan=plan, domain=domain, selections=list(selections), suspects=found)
+
+
+def _add_importance(model: Calibration, data: Dataset) -> None:
+    @np.errstate(all="ignore")
+    def outputs(x: np.ndarray) -> np.ndarray:
+        values = model.blend(x).values
+        return np.log((values + _LEAST_PROBABILITY) / (1 - values + _LEAST_PROBABILITY)) if data.classes else values
+
+    model.importance = band_effects(outputs, data.x, data.layout, data.y.argmax(axis=1) if data.classes else None)
+    model.summary["important"] = {
+        name: regions(model.importance, output, data.inputs, data.layout)
+        for output, name in enumerate(data.classes or data.targets)
+    }
+
+
+def evidence_of(held_out: HeldOut, target: int, data: Dataset) -> State:
+    """Return what a model keeps of a target's held-out rows."""
+    some = slice(None, None, 1 + held_out.errors.size // _KEPT_ERRORS)
+    rows = held_out.rows[some]
+    return {
+        "reference": data.y[rows][:, data.columns_of(target)],
+        "errors": held_out.errors[some].astype(np.float32),
+        "samples": data.samples[rows].astype(np.int32),
+    }
 
 
 def _add_set_aside(model: Calibration, selections: Sequence[Selection], data: Dataset) -> None:
@@ -143,9 +196,9 @@ def _add_set_aside(model: Calibration, selections: Sequence[Selection], data: Da
         with_all[data.targets[target]] = estimate(errors[:, None], y[:, None], data.samples[all_rows], classes=False)
 
 
-def _blend_entries(members: Sequence[Member], target: int) -> list[BlendEntry]:
+def _blend_entries(members: Sequence[Member], target: int, data: Dataset) -> list[BlendEntry]:
     entries = [
-        BlendEntry(weight=round(weight, 4), name=label(member.candidate), candidate=member.candidate)
+        BlendEntry(weight=round(weight, 4), name=label_on(data, member.candidate), candidate=member.candidate)
         for member in members
         if target in member.columns and (weight := float(member.weights[member.columns.index(target)]))
     ]
@@ -156,7 +209,7 @@ def _summary(
     selections: Sequence[Selection], members: Sequence[Member], data: Dataset, plan: ValidationPlan, seed: int
 ) -> Summary:
     by_name = dict(zip(data.targets, selections, strict=True))
-    blend = {name: _blend_entries(members, target) for target, name in enumerate(data.targets)}
+    blend = {name: _blend_entries(members, target, data) for target, name in enumerate(data.targets)}
     digest = hashlib.sha256((data.fingerprint(data.groups) + identity(blend)).encode()).hexdigest()
     summary = Summary(
         model=f"automl-{digest[:8]}",

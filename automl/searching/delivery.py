@@ -8,14 +8,12 @@ import numpy as np
 from automl.data.dataset import Dataset
 from automl.errors import UserError, listing
 from automl.execution.jobs import Executor, JobResult
-from automl.fitting.final import Description, FinalFit
-from automl.fitting.slots import model_of
+from automl.fitting.final import FinalFit
 from automl.fitting.validation import Validated
 from automl.fitting.workspace import Workload
 from automl.searching.assembly import FinishedFits, PlannedFit, plan_fits
 from automl.searching.budget import Budget
 from automl.searching.final_fits import SubmittedFits
-from automl.searching.trials import Trial, best_setting
 from automl.selection.records import ChooseWeights, MemberKey, Selection, Share
 from automl.selection.select import select
 from automl.space.naming import label
@@ -32,25 +30,13 @@ class Delivered:
     selections: list[Selection]
     plain: list[Selection]
     """The baseline's, chosen and scored as the blends are."""
+    preprocessed: list[Selection]
+    """The same for the baseline's model with the best preprocessing, if any was tried."""
     fits: FinishedFits
-    descriptions: list[tuple[Trial, Description]]
     warnings: list[str]
 
 
-def trials_to_describe(trials: Sequence[Trial], baseline: Trial) -> list[Trial]:
-    """Return the best trial of the baseline's model, and of each strategy that can explain itself."""
-    losses = {trial: trial.line.scores.loss for trial in (*trials, baseline) if trial.validated and trial.line.scores}
-    best: dict[str, Trial] = {}
-    for trial in sorted(losses, key=losses.__getitem__):
-        model = model_of(trial.line.candidate)
-        if (model.kind == "strategy" and model.explain) or model.name == baseline.line.candidate["model"]:
-            best.setdefault(model.name, trial)
-    return list(best.values())
-
-
 class Delivery:
-    """`described` has the trials that the report looks inside."""
-
     def __init__(
         self,
         *,
@@ -58,23 +44,24 @@ class Delivery:
         workload: Workload,
         rule: ChooseWeights,
         baseline: Validated,
-        described: Sequence[Trial],
         budget: Budget,
         executor: Executor,
     ) -> None:
         self._data, self._workload, self._baseline, self._budget = data, workload, baseline, budget
         self._rule, self._plain_rule = rule, replace(rule, blend=False)
         self._across_batches = workload.plan.across_batches is not None
-        self._described = {trial: self._fit_to_describe(trial) for trial in described}
         self._plain = self._select([baseline], self._plain_rule)
+        self._preprocessed: list[Selection] = []
         self._fits = SubmittedFits(data, budget, executor)
 
     def planned_fits(self, trials: Sequence[Validated]) -> list[PlannedFit]:
         """Return the fits that would be needed if the search ended with these trials."""
+        self._choose_preprocessed(trials)
         return self._fits_for(self._select(trials, self._rule))
 
     def deliver(self, trials: Sequence[Validated]) -> Delivered:
         pool, warnings = list(trials) or [self._baseline], list[str]()
+        own_kind = self._choose_preprocessed(trials)
         wanted = self._choose_and_submit(pool)
         self._wait(wanted)
         while (failed := self._failed(wanted)) and not (self._budget.fits_are_overdue and self._has_enough(wanted)):
@@ -95,9 +82,9 @@ class Delivery:
         warnings += self._about_hurried_members(selections)
         return Delivered(
             selections=selections,
-            plain=self._final_plain(fits),
+            plain=self._final(self._plain, [self._baseline], fits),
+            preprocessed=self._final(self._preprocessed, own_kind, fits),
             fits=fits,
-            descriptions=self._descriptions(),
             warnings=list(dict.fromkeys(warnings)),
         )
 
@@ -111,25 +98,27 @@ class Delivery:
         self._fits.submit(self._fits_for(wanted))
         return wanted
 
-    def _final_plain(self, fits: FinishedFits) -> list[Selection]:
-        """With batches, the baseline's figure must be for a new batch too, or be left out."""
-        if not self._across_batches:
-            return self._plain
-        return [] if self._missing_weight(self._plain) else self._select([self._baseline], self._plain_rule, fits)
+    def _choose_preprocessed(self, trials: Sequence[Validated]) -> list[Validated]:
+        """Choose among the trials of the baseline's own model, and return those."""
+        own_kind = [trial for trial in trials if trial.candidate["model"] == self._baseline.candidate["model"]]
+        if any(trial.candidate["transforms"] for trial in own_kind):
+            self._preprocessed = self._select(own_kind, self._plain_rule)
+        return own_kind
 
-    def _fit_to_describe(self, trial: Trial) -> PlannedFit:
-        assert trial.validated
-        share = Share(trial.validated, best_setting(trial.validated, self._data), weight=0.0)
-        fit = PlannedFit.of(share, 0, self._data, self._workload)
-        return replace(fit, task=replace(fit.task, describe=True))
+    def _final(self, rival: list[Selection], trials: Sequence[Validated], fits: FinishedFits) -> list[Selection]:
+        """With batches, a rival's figure must be for a new batch too, or be left out."""
+        if not (self._across_batches and rival):
+            return rival
+        return [] if self._missing_weight(rival) else self._select(trials, self._plain_rule, fits)
 
     def _fits_for(self, selections: Sequence[Selection]) -> list[PlannedFit]:
-        """Return the fits for the baseline's figure, for the blends and for the report, in that order."""
-        plain = plan_fits(self._plain, self._data, self._workload) if self._across_batches else []
+        """Return the fits for the rivals' figures, and then those for the blends."""
+        rivals = (self._plain, self._preprocessed) if self._across_batches else ()
+        plain = [fit for rival in rivals for fit in plan_fits(rival, self._data, self._workload)]
         members = plan_fits(selections, self._data, self._workload)
         # Long jobs go first, so that the workers end together.
         members.sort(key=self._budget.fit_seconds, reverse=True)
-        return list({fit.key: fit for fit in (*plain, *members, *self._described.values())}.values())
+        return list({fit.key: fit for fit in (*plain, *members)}.values())
 
     def _wait(self, selections: Sequence[Selection]) -> None:
         """Wait for all fits or, once time is up, for enough of each blend or for the last of its members."""
@@ -189,10 +178,6 @@ class Delivery:
             f"Networks with up to {weights.max():.0%} of the blend's weight had less time for their final fit than in "
             "validation, so the error may be above the estimate. Give the search more --time."
         ]
-
-    def _descriptions(self) -> list[tuple[Trial, Description]]:
-        results = ((trial, self._fits.result(fit)) for trial, fit in self._described.items())
-        return [(trial, own.value.description) for trial, own in results if own and own.value and own.value.description]
 
 
 def _about_failures(failed: Mapping[Share, str]) -> list[str]:

@@ -84,6 +84,10 @@ class Exploration:
         """There is one once the baseline is validated."""
         self._baseline = settle(preset.baseline, self._space.problem)
         self._portfolio = {identity(settle(own, self._space.problem)) for own in self._space.portfolio}
+        usual = {
+            identity(settle(own, self._space.problem)) for own in self._space.portfolio if own not in preset.earlier
+        }
+        self._seen_all_blocks = self._portfolio - usual
         self._baseline_future = executor.submit(
             Job(Validate(self._baseline), expected_seconds=budget.expected(self._baseline))
         )
@@ -263,9 +267,9 @@ class Exploration:
         elif trial.validated:
             scores = self.scorer.scores(trial.validated, without_block=driver.blind_to)
             loss, deviation = scores.loss, scores.deviation
-            if driver.blind_to is not None:
+            if driver.blind_to is not None and identity(line.candidate) not in self._seen_all_blocks:
                 self.blind_to[trial.validated].add(driver.blind_to)
-            elif not stages:
+            elif driver.blind_to is None and not stages:
                 self._set_standard(driver, trial.validated)
         if stages and loss is not None:
             deviation = stages[0].deviations[driver.place]

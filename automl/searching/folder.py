@@ -8,6 +8,8 @@ from pathlib import Path
 from automl.errors import UserError
 
 MODEL_FILE, SUMMARY_FILE, REPORT_FILE = "model.automl", "summary.json", "report.html"
+HELD_OUT_FILE = "held_out.csv"
+RESULT_FILES = (MODEL_FILE, SUMMARY_FILE, REPORT_FILE, HELD_OUT_FILE)
 
 
 def check_folder(folder: Path | None, resume: bool) -> None:
@@ -42,6 +44,6 @@ def set_aside_earlier_result(folder: Path) -> None:
         return
     earlier = next(path for number in itertools.count(1) if not (path := folder / f"earlier-{number}").exists())
     earlier.mkdir()
-    for name in (MODEL_FILE, SUMMARY_FILE, REPORT_FILE):
+    for name in RESULT_FILES:
         if (folder / name).exists():
             (folder / name).rename(earlier / name)

@@ -16,22 +16,20 @@ from typing import Any
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from automl.data.dataset import Dataset
-from automl.data.folds import ValidationPlan
 from automl.data.prepare import DataOptions
 from automl.data.table import LARGE
 from automl.errors import UserError
 from automl.execution.inline import InlineExecutor
 from automl.execution.jobs import Executor, Status
-from automl.fitting.final import Description
+from automl.fitting.labels import label_on
 from automl.fitting.workspace import Workload
 from automl.model.calibration import Calibration
-from automl.model.domain.spectral import FittedDomain
+from automl.model.summary import Rival
 from automl.plugin.registry import registry
 from automl.searching import mirroring
-from automl.searching.assembly import assemble
+from automl.searching.assembly import Calibrated, assemble
 from automl.searching.budget import Budget, problem_of
-from automl.searching.delivery import Delivery, trials_to_describe
+from automl.searching.delivery import Delivery
 from automl.searching.drivers import DriverCopy, DriverLog
 from automl.searching.exploration import Exploration
 from automl.searching.head_start import HeadStart
@@ -41,9 +39,12 @@ from automl.searching.trials import Trial, TrialLine
 from automl.searching.trust import trust_seconds
 from automl.selection.records import ROUNDS, ChooseWeights, Selection
 from automl.selection.screening import Screened
+from automl.space.nodes import Candidate
 from automl.space.presets import load_preset
+from automl.tracking.links import TrialsLink
 from automl.tracking.records import SearchBegun, as_parameters
 from automl.tracking.tracker import Tracker
+from automl.wording import counted
 
 # The time for finishing is first priced after this share of the budget, and again after this share of what is left,
 # but no sooner than after the last share.
@@ -57,21 +58,14 @@ _NAMED_FAILURES = 3
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class FinishedSearch:
+class FinishedSearch(Calibrated):
     """All that is known when a search ends."""
 
-    data: Dataset
-    plan: ValidationPlan
-    model: Calibration
-    domain: FittedDomain
-    """As the spectra alone gave it, with every row's held-out statistics."""
     trials: list[Trial]
-    baseline: Trial
-    selections: list[Selection]
     plain: list[Selection]
     """The baseline's, chosen and scored as the blends are. Empty if there was no time to do that across batches."""
-    descriptions: list[tuple[Trial, Description]]
-    """For the best linear model, and the best of each strategy."""
+    preprocessed: list[Selection]
+    """The same for the baseline's model with the best preprocessing."""
     driver_log: DriverLog
     """With nesting, of the copy that had most to say."""
 
@@ -83,16 +77,23 @@ class Search:
     _journal: Journal
     _executor: Executor
     _exploration: Exploration
-    _describe: bool
 
     def __init__(
-        self, screened: Screened, options: DataOptions, settings: Settings, *, listener: Listener, started: float
+        self,
+        screened: Screened,
+        options: DataOptions,
+        settings: Settings,
+        *,
+        listener: Listener,
+        started: float,
+        earlier: Sequence[Candidate] = (),
     ) -> None:
+        """`earlier` are tried first. They were chosen on this data before, so the estimate does not rest on them."""
         data, self._domain = screened.data, screened.domain
         self._data, self._options, self._settings, self._listener = data, options, settings, listener
         self._plan = plan = data.plan_validation(settings.seed)
         problem = problem_of(data, plan)
-        self._preset = load_preset(settings.space, registry().catalogue(), problem)
+        self._preset = load_preset(settings.space, registry().catalogue(), problem).starting_with(earlier)
         driver = registry().get("driver", settings.driver)
         blocks: Sequence[int | None] = plan.nesting.blocks if plan.nesting else [None]
         self._drivers = [DriverCopy(self._preset.start_driver(driver, settings.seed), block) for block in blocks]
@@ -120,8 +121,7 @@ class Search:
         self._exits.close()
 
     def run(self, folder: Path | None, early: HeadStart) -> FinishedSearch:
-        """Without a folder there will be no report, so no model is described."""
-        self._describe, self._journal = folder is not None, self._open_journal(folder)
+        self._journal = self._open_journal(folder)
         self._tracker = early.tracker
         with contextlib.closing(self._start_executor(early.scratch)) as self._executor:
             self._begin_tracking(folder)
@@ -151,6 +151,10 @@ class Search:
         seconds = self.budget.until_overrun + _TRACKING_GRACE_SECONDS
         trouble = self._tracker.finish(mirroring.search_ended(model.summary, files), seconds)
         return trouble and f"MLflow has only part of this search, or none: {trouble}. The run's folder is complete."
+
+    @property
+    def trials_link(self) -> TrialsLink | None:
+        return self._tracker.link if self._tracker else None
 
     def _open_journal(self, folder: Path | None) -> Journal:
         settings, journal = self._settings, Journal(folder, self._plan, self._data.set_aside)
@@ -230,16 +234,9 @@ class Search:
         if self._tracker:
             self._tracker.add(mirroring.trial_run(line, from_driver, is_best=self._best is line))
 
-    def _baseline(self) -> Trial:
+    def _delivery(self, rounds: int) -> Delivery:
         scorer = self._exploration.scorer
         assert scorer
-        scores, candidate = scorer.scores(scorer.baseline), scorer.baseline.candidate
-        line = TrialLine(number=0, status=Status.OK, candidate=candidate, seconds=0, at=0, answers={}, scores=scores)
-        return Trial(line, scorer.baseline)
-
-    def _delivery(self, rounds: int) -> Delivery:
-        baseline = self._baseline()
-        assert baseline.validated
         rule = ChooseWeights(
             blend=self._settings.blend and self._preset.blend,
             seed=self._settings.seed,
@@ -250,8 +247,7 @@ class Search:
             data=self._data,
             workload=self._workload,
             rule=rule,
-            baseline=baseline.validated,
-            described=trials_to_describe(self._journal.trials, baseline) if self._describe else [],
+            baseline=scorer.baseline,
             budget=self.budget,
             executor=self._executor,
         )
@@ -270,7 +266,7 @@ class Search:
         data, settings, trials = self._data, self._settings, self._journal.trials
         warnings = self._warnings_about_trials()
         delivered = self._delivery(ROUNDS).deliver(self._journal.validated)
-        model = assemble(
+        calibrated = assemble(
             delivered.selections,
             delivered.fits,
             data=data,
@@ -281,7 +277,7 @@ class Search:
         )
         if self._executor.lost:
             warnings.append(f"Ray is not available ({self._executor.lost}), so the search ran on local workers.")
-        summary = model.summary
+        summary = calibrated.model.summary
         summary["warnings"] += warnings + delivered.warnings
         summary["executor"] = self._executor.name
         summary["driver"] = settings.driver
@@ -289,16 +285,15 @@ class Search:
         summary["trials"] = len(trials)
         summary["families"] = dict(Counter(t.line.candidate["model"] for t in trials if t.line.status == Status.OK))
         summary["baseline"] = {name: own.estimate for name, own in zip(data.targets, delivered.plain, strict=False)}
+        summary["best_pls"] = {
+            name: Rival(name=label_on(data, own.shares[0].candidate), estimate=own.estimate)
+            for name, own in zip(data.targets, delivered.preprocessed, strict=False)
+        }
         return FinishedSearch(
-            data=data,
-            plan=self._plan,
-            model=model,
-            domain=self._domain,
+            **vars(calibrated),
             trials=trials,
-            baseline=self._baseline(),
-            selections=delivered.selections,
             plain=delivered.plain,
-            descriptions=delivered.descriptions,
+            preprocessed=delivered.preprocessed,
             driver_log=max((driver.log for driver in self._drivers), key=lambda log: len(log.figures)),
         )
 
@@ -310,7 +305,7 @@ class Search:
             raise UserError(f"All {len(failed)} trials failed. {reasons[0][0]}")
         warnings = [f"{count} of the trials failed with {reason}" for reason, count in reasons]
         if outdated := sum(trial.line.status == Status.OK and not trial.validated for trial in trials):
-            warnings.append(f"{outdated} earlier trials were validated on other folds, and take no part in the blend.")
+            warnings.append(f"Validated on other folds, and so not in the blend: {counted(outdated, 'earlier trial')}.")
         if self._interrupted:
             warnings.append("Interrupted: the model is the best of the trials up to then.")
         if not self._journal.validated:

@@ -8,8 +8,10 @@ from automl.execution.inline import THREADED_ROWS
 from automl.execution.jobs import Resources
 from automl.processes import cores
 from automl.searching.trials import TrialLine
+from automl.tracking.links import TrialsLink
 
 EXECUTORS = ("auto", "ray", "local", "inline")
+DEFAULT_SECONDS = 60.0
 _MOST_WORKERS = 16
 # A search is over before Ray is up if it has fewer seconds than this, or its trials see fewer values in all.
 _BRIEF_SECONDS, _BRIEF_VALUES = 20, 5_000_000
@@ -24,18 +26,18 @@ class Settings:
     title: str
     seconds: float | None
     trials: int | None
-    seed: int
-    space: str
-    driver: str
-    executor: str
-    workers: int | None
-    blend: bool
-    resume: bool
-    track: bool
-    trial_seconds: float | None
-    ray_address: str | None
-    gpus: int | None
-    gpus_per_trial: float | None
+    seed: int = 0
+    space: str = "default"
+    driver: str = "bayes"
+    executor: str = "auto"
+    workers: int | None = None
+    blend: bool = True
+    resume: bool = False
+    track: bool = False
+    trial_seconds: float | None = None
+    ray_address: str | None = None
+    gpus: int | None = None
+    gpus_per_trial: float | None = None
 
     def __post_init__(self) -> None:
         positive = {
@@ -84,4 +86,7 @@ class Listener:
         pass
 
     def end_of_trials(self) -> None:
+        pass
+
+    def tracked(self, link: TrialsLink) -> None:
         pass

@@ -111,13 +111,6 @@ class Trial:
     """None if it did not finish, or if an earlier release validated it on other folds."""
 
 
-def best_setting(trial: Validated, data: Dataset) -> int:
-    """Return the place of the setting with the least squared error for the first target."""
-    squares = trial.errors[:, :, data.columns_of(0)].astype(float) ** 2
-    tried = ~np.isnan(squares).all(axis=(1, 2))
-    return int(np.where(tried, np.nansum(squares, axis=(1, 2)), np.inf).argmin())
-
-
 @dataclass(frozen=True)
 class Scorer:
     """Scores trials against a baseline, on the search's folds or without one block."""

@@ -14,6 +14,7 @@ from automl.model.calibration import Calibration
 from automl.model.domain import check, tolerance
 from automl.model.domain.membership import fit_membership
 from automl.model.domain.spectral import FittedDomain
+from automl.model.importance import probed_values
 from automl.plugin.records import State
 from automl.selection.records import Selection
 from automl.selection.screening import training_of
@@ -28,13 +29,17 @@ _SPREAD_FACTOR, _LEAST_SPREAD_IN_ERRORS = 3, 1.5
 _CLASS_ROWS, _WIDE_CLASS_ROWS = 3000, 1000
 # Rough seconds for all of this, for each channel of the probes, and for each product in the class check.
 _USUAL_SECONDS, _SECONDS_PER_CHANNEL, _SECONDS_PER_PRODUCT = 0.05, 1e-4, 5e-10
+_SECONDS_PER_PROBED_VALUE = 2e-7
 
 
 def trust_seconds(data: Dataset) -> float:
-    """Return about how long `with_trust` takes."""
+    """Return about how long `with_trust` and the measuring of the model's importances take."""
     rows, channels = min(len(data.x), _class_rows(data.x.shape[1])), data.x.shape[1]
     products = rows * min(rows, channels) ** 2 if data.classes else 0
-    return _USUAL_SECONDS + _SECONDS_PER_CHANNEL * channels * data.layout.ordered + _SECONDS_PER_PRODUCT * products
+    probes = _SECONDS_PER_CHANNEL * channels * data.layout.ordered + _SECONDS_PER_PROBED_VALUE * probed_values(
+        data.layout
+    )
+    return _USUAL_SECONDS + probes + _SECONDS_PER_PRODUCT * products
 
 
 def with_trust(model: Calibration, selections: Sequence[Selection], data: Dataset, domain: FittedDomain) -> Calibration:

@@ -45,7 +45,12 @@ def training_of(data: Dataset) -> Training:
 def screen(data: Dataset, robust: bool = True) -> Screened:
     """Return the data with its findings and, if `robust`, without the values that would mislead a search."""
     domain = fit_domain(training_of(data))
-    faults, findings, warnings, set_aside = _bad_scans(data, domain), list(data.findings), list(data.warnings), []
+    faults, findings, warnings, set_aside = (
+        bad_scans(domain, data.samples),
+        list(data.findings),
+        list(data.warnings),
+        [],
+    )
     if faults:
         names = data.scan_names()
         named = (f"{names[row]} ({fault})" for row, fault in faults.items())
@@ -61,8 +66,9 @@ def screen(data: Dataset, robust: bool = True) -> Screened:
     return Screened(replace(data, y=y, set_aside=set_aside, findings=findings, warnings=warnings), domain)
 
 
-def _bad_scans(data: Dataset, domain: FittedDomain) -> dict[int, str]:
-    if not domain.state["ordered_channels"] or len(np.unique(data.samples)) < _FEWEST_SAMPLES:
+def bad_scans(domain: FittedDomain, samples: np.ndarray) -> dict[int, str]:
+    """Return what is wrong with each row that has a spike, fringes or noise."""
+    if not domain.state["ordered_channels"] or len(np.unique(samples)) < _FEWEST_SAMPLES:
         return {}
     ratios = with_causes(domain.state, domain.ratios)
     own = ratios[:, _SCAN_SYMPTOMS]

@@ -7,8 +7,6 @@ import numpy as np
 
 from automl.data.batches import confounded_classes, confounded_levels
 from automl.data.dataset import Dataset
-from automl.fitting.slots import model_of
-from automl.fitting.validation import Validated
 from automl.model import metrics
 from automl.selection.records import HeldOut, Selection
 
@@ -30,7 +28,7 @@ class Comparison:
         return self.p_value < SIGNIFICANCE
 
 
-def _compare(ours: np.ndarray, theirs: np.ndarray, units: np.ndarray) -> Comparison:
+def compare_losses(ours: np.ndarray, theirs: np.ndarray, units: np.ndarray) -> Comparison:
     gain, count = theirs - ours, len(np.unique(units))
     p_value = metrics.p_value(gain.mean(), metrics.standard_error(gain, units), count - 1)
     return Comparison(bool(gain.mean() > 0), 1.0 if p_value is None else p_value, count)
@@ -44,7 +42,7 @@ def compare(data: Dataset, target: int, ours: HeldOut, theirs: HeldOut) -> Compa
     """Compare two models that were held out on the same rows."""
     y, classes = _y(data, target, ours), data.classes is not None
     our_losses, their_losses = (metrics.losses(each.errors, y, classes) for each in (ours, theirs))
-    return _compare(our_losses, their_losses, (data.batches.numbers if data.batches else data.samples)[ours.rows])
+    return compare_losses(our_losses, their_losses, (data.batches.numbers if data.batches else data.samples)[ours.rows])
 
 
 def explained(data: Dataset, target: int, held_out: HeldOut) -> float:
@@ -61,23 +59,10 @@ def weakness(data: Dataset, target: int, held_out: HeldOut) -> str | None:
     if share < LEAST_EXPLAINED:
         return f"The spectra tell next to nothing about {subject}: do not use this model for it."
     guessing = ((y - y.mean(axis=0)) ** 2).sum(axis=1)
-    against_guessing = _compare((held_out.errors**2).sum(axis=1), guessing, data.samples[held_out.rows])
+    against_guessing = compare_losses((held_out.errors**2).sum(axis=1), guessing, data.samples[held_out.rows])
     if share < _DOUBTFUL_EXPLAINED and not against_guessing.significant:
         return f"The skill at {subject} could be chance: do not use this model for it before a test on new samples."
     return None
-
-
-def linear_share(data: Dataset, target: int, ours: HeldOut, trials: Sequence[Validated], rows: np.ndarray) -> float:
-    """Return how much of the variance that our model explains is explained by the best of the linear trials.
-
-    `rows` has the row of each of the trials' errors.
-    """
-    known, columns = data.known(target)[rows], data.columns_of(target)
-    linear = [trial.errors[:, known][:, :, columns] for trial in trials if model_of(trial.candidate).linear]
-    if not linear:
-        return 0.0
-    best = min((errors[np.nanargmin((errors**2).sum(axis=(1, 2)))] for errors in linear), key=np.linalg.norm)
-    return float(np.clip(explained(data, target, HeldOut(rows[known], best)) / explained(data, target, ours), 0, 1))
 
 
 def warnings_about(data: Dataset, selections: Sequence[Selection]) -> list[str]:

@@ -1,8 +1,8 @@
 """Read the YAML form of a search space."""
 
 import math
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from importlib import resources
 from pathlib import Path
 from typing import Any
@@ -58,6 +58,14 @@ class Preset:
     """Settings for drivers, by driver name."""
     own_files: list[dict[str, Any]]
     """What the user's YAML files say, as opposed to the presets that they extend."""
+    earlier: Sequence[Candidate] = ()
+    """Candidates at the head of the portfolio that an earlier search of the same samples found."""
+
+    def starting_with(self, candidates: Sequence[Candidate]) -> "Preset":
+        legal = [candidate for candidate in candidates if candidate["model"] in self.space.families()]
+        portfolio = {identity(candidate): candidate for candidate in (*legal, *self.space.portfolio)}
+        earlier = [candidate for candidate in legal if candidate not in self.space.portfolio]
+        return replace(self, space=replace(self.space, portfolio=tuple(portfolio.values())), earlier=earlier)
 
     def start_driver(self, record: Any, seed: int) -> Any:
         path = f"driver.{record.name}"

@@ -4,7 +4,6 @@ import contextlib
 import importlib
 import itertools
 import math
-import os
 import queue
 import re
 import time
@@ -16,8 +15,9 @@ from typing import Any
 from filelock import FileLock
 
 from automl.processes import Parent
+from automl.tracking.links import TrialsLink, trials_link
 from automl.tracking.records import Message, MetricPoint, Receipt, SearchBegun, SearchEnded, TrialRun
-from automl.tracking.store import ensure_store, sqlite_file, tracking_uri
+from automl.tracking.store import ensure_store, experiment_name, sqlite_file, tracking_uri
 
 # Trials are gathered for this long before they are written.
 _GATHER_SECONDS = 1.0
@@ -33,7 +33,7 @@ class Mirror:
         self._texts: dict[str, str] = {}
         self._ended = False
 
-    def begin(self, search: SearchBegun) -> None:
+    def begin(self, search: SearchBegun) -> TrialsLink:
         from mlflow import MlflowClient
 
         uri = tracking_uri()
@@ -50,6 +50,7 @@ class Mirror:
             from automl.tracking.bulk import BulkWriter
 
             self._bulk = BulkWriter(uri, self._experiment)
+        return trials_link(self._experiment.experiment_id, self._run.info.run_id)
 
     def write_trials(self, waiting: deque[TrialRun]) -> None:
         """Write the first of the trials, or all of them where that is quick, and take them off the queue."""
@@ -87,7 +88,7 @@ class Mirror:
             self._client.set_terminated(self._run.info.run_id, "KILLED")
 
     def _find_experiment(self, file: Path | None) -> Any:
-        title = os.environ.get("MLFLOW_EXPERIMENT_NAME", "automl")
+        title = experiment_name()
         found = self._client.get_experiment_by_name(title)
         if found is None:
             artifacts = (file.parent / "mlartifacts").as_uri() if file else None
@@ -168,11 +169,11 @@ def main() -> None:
     try:
         # Loaded while the search still reads its data.
         importlib.import_module("mlflow.store.tracking.sqlalchemy_store" if sqlite_file(tracking_uri()) else "mlflow")
-        mirror.begin(parent.inbox.get())
+        link = mirror.begin(parent.inbox.get())
     except Exception as error:
         parent.send(Receipt(refused=1, trouble=_first_line(error)))
         return
-    parent.send(Receipt(written=1))
+    parent.send(Receipt(written=1, link=link))
     trials: deque[TrialRun] = deque()
     while True:
         # The model goes ahead of any trials that a slow store has yet to take.

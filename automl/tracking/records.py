@@ -6,6 +6,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from automl.tracking.links import TrialsLink
+
 _LONGEST_KEY, _LONGEST_VALUE = 240, 500
 
 
@@ -54,6 +56,8 @@ class Receipt:
     refused: int = 0
     """How many messages the store will never take."""
     trouble: str | None = None
+    link: TrialsLink | None = None
+    """Once the search has its run."""
 
 
 def flatten(value: Any, prefix: str = "") -> Iterator[tuple[str, Any]]:

@@ -19,6 +19,10 @@ def tracking_uri() -> str:
     return os.environ.get("MLFLOW_TRACKING_URI") or _DEFAULT_URI
 
 
+def experiment_name() -> str:
+    return os.environ.get("MLFLOW_EXPERIMENT_NAME", "automl")
+
+
 def sqlite_file(uri: str) -> Path | None:
     """Return the file of a SQLite store, as SQLAlchemy reads its URI."""
     if not uri.startswith("sqlite:///"):

@@ -6,6 +6,7 @@ import time
 from pathlib import Path
 
 from automl.processes import Child
+from automl.tracking.links import TrialsLink
 from automl.tracking.records import Message, SearchBegun, SearchEnded, TrialRun
 from automl.tracking.store import QUIET_MLFLOW
 
@@ -23,6 +24,7 @@ class Tracker:
         self._sent = self._written = self._refused = 0
         self._last_progress = time.monotonic()
         self._trouble: str | None = None
+        self.link: TrialsLink | None = None
         self._listener = threading.Thread(target=self._listen, daemon=True)
         self._listener.start()
 
@@ -62,6 +64,7 @@ class Tracker:
     def _listen(self) -> None:
         for receipt in self._mirror.messages():
             self._trouble = receipt.trouble or self._trouble
+            self.link = receipt.link or self.link
             self._written += receipt.written
             self._refused += receipt.refused
             if receipt.written:

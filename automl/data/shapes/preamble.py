@@ -7,6 +7,7 @@ from functools import cached_property
 from automl.data.shapes.rows import Row
 from automl.data.shapes.words import units_from
 from automl.data.units import NANOMETRES, SpectrumUnits
+from automl.wording import counted
 
 _LONGEST_SETTING = 200
 _SETTING = re.compile(r"[#\s]*([^:=\t]*)[:=\t\s]*(.*)", re.DOTALL)
@@ -46,7 +47,7 @@ class Preamble:
     @property
     def notes(self) -> list[str]:
         # Without their text, so that the files of a folder share one note.
-        count = "1 row" if len(self.rows) == 1 else f"{len(self.rows)} rows"
+        count = counted(len(self.rows), "row")
         return [f"Skipped {count} of titles, settings or comments above the table."] if self.rows else []
 
     @property

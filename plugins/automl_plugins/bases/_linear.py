@@ -7,7 +7,7 @@ import numpy as np
 
 from automl.fitting.classes import discriminant
 from automl.fitting.slots import in_time
-from automl.plugin import AUTO, Problem, State, Sweep, Training
+from automl.plugin import AUTO, Explanation, Problem, State, Sweep, Training
 
 
 def options(value: Any, usual: Sequence[Any]) -> list[Any]:
@@ -65,8 +65,11 @@ def predict(state: State, x: np.ndarray) -> np.ndarray:
     return (x - state["mean"]) @ state["coefficients"] + state["intercept"]
 
 
-def explain(state: State, x: np.ndarray) -> dict[str, Any]:
-    return {"method": "coefficients", "importance": np.linalg.norm(state["coefficients"], axis=1)}
+def explain(state: State, x: np.ndarray) -> Explanation:
+    coefficients = state["coefficients"]
+    return Explanation(
+        coefficients=coefficients, importance=np.linalg.norm(coefficients, axis=1), method="coefficients"
+    )
 
 
 def targets_of(problem: Problem) -> int:

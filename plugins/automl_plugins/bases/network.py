@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from automl.fitting.slots import in_time
-from automl.plugin import AUTO, Base, Blocks, Choice, Fixed, Float, Problem, State, Swept, Training
+from automl.plugin import AUTO, Base, Blocks, Choice, Explanation, Fixed, Float, Problem, State, Swept, Training
 from automl_plugins.bases import _network_inputs
 
 _NOISE_PER_AUGMENT = 2
@@ -32,11 +32,13 @@ def predict(state: State, x: np.ndarray) -> np.ndarray:
     return inference.predict(state, inputs) + bypassed
 
 
-def explain(state: State, x: np.ndarray) -> dict[str, Any]:
+def explain(state: State, x: np.ndarray) -> Explanation:
     """Gradients speak of wavelengths only where the network sees those and nothing bypasses it."""
     from automl.nets import inference
 
-    return {} if state.get("front") else {"importance": inference.vargrad(state, x), "method": "VarGrad"}
+    if state.get("front"):
+        return Explanation()
+    return Explanation(importance=inference.vargrad(state, x), method="VarGrad")
 
 
 def settle(problem: Problem, components: int, whiten: float, **_: Any) -> dict[str, Any]:

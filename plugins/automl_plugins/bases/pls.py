@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from automl.plugin import Base, Problem, State, Sweep, Swept, Training
+from automl.plugin import Base, Explanation, Problem, State, Sweep, Swept, Training
 from automl_plugins.bases import _linear
 from automl_plugins.bases._pls_algebra import from_covariance, from_gram, on_components
 
@@ -22,20 +22,20 @@ def fit(data: Training, components: int) -> State:
     return _linear.linear_state(data, mix) | first | {"y_loadings": factors.y_loadings[0]}
 
 
-def explain(state: State, x: np.ndarray) -> dict[str, Any]:
-    """Scores, loadings and VIP, for the first target."""
+def explain(state: State, x: np.ndarray) -> Explanation:
+    """All but the coefficients are for the first target, or for all classes together."""
     explained = (state["y_loadings"] ** 2).sum(axis=1)
     share = explained / max(explained.sum(), 1e-300)
     loadings = state["loadings"] / np.maximum(np.linalg.norm(state["loadings"], axis=0), 1e-300)
-    return {
-        "scores": (x - state["mean"]) @ state["rotations"] * np.linalg.norm(state["loadings"], axis=0),
-        "loadings": loadings,
-        "explained": explained,
-        "method": "PLS loadings",
-        "coefficients": np.cumsum(state["rotations"] * state["y_loadings"][:, 0], axis=1),
-        "vip": np.sqrt(len(loadings) * state["weights"] ** 2 @ share),
-        "importance": np.sqrt(loadings**2 @ share),
-    }
+    return Explanation(
+        scores=(x - state["mean"]) @ state["rotations"] * np.linalg.norm(state["loadings"], axis=0),
+        loadings=loadings,
+        explained=explained,
+        coefficients=state["coefficients"],
+        vip=np.sqrt(len(loadings) * state["weights"] ** 2 @ share),
+        importance=np.sqrt(loadings**2 @ share),
+        method="PLS loadings",
+    )
 
 
 def _wanted(fold: Training) -> np.ndarray:

@@ -11,6 +11,7 @@ from automl.fitting.slots import explain_slot, fold_cost, in_time, needs_tuning
 from automl.plugin import (
     Candidate,
     Choice,
+    Explanation,
     Int,
     Problem,
     Slot,
@@ -31,7 +32,8 @@ def _fit_pls(candidate: Candidate, data: Training, least_share: float) -> State:
     fitted = fit_slots(candidate, [data])[0]
     if not least_share:
         return fitted
-    explained = explain_slot(fitted, data.view.x[data.rows[:1]].astype(float))["explained"]
+    explained = explain_slot(fitted, data.view.x[data.rows[:1]].astype(float)).explained
+    assert explained is not None
     weak = explained < least_share * len(data.y) * data.targets()[0].y.var(axis=0).sum()
     return fit_slots(candidate | {"components": max(1, int(weak.argmax()))}, [data])[0] if weak.any() else fitted
 
@@ -96,13 +98,10 @@ def predict(state: State, x: np.ndarray) -> np.ndarray:
     return np.log(total + 1e-3) if state["classes"] else total
 
 
-def explain(state: State, x: np.ndarray) -> dict[str, Any]:
+def explain(state: State, x: np.ndarray) -> Explanation:
     scores = _scores(state, x)
-    return {
-        "cluster": membership(state["assigner"], scores).argmax(axis=1),
-        "scores": scores,
-        "locals": state["locals"],
-    }
+    cluster = membership(state["assigner"], scores).argmax(axis=1)
+    return Explanation(cluster=cluster, scores=scores, locals=state["locals"])
 
 
 def cost(problem: Problem, local: Candidate, clusters: int, **_: Any) -> float:

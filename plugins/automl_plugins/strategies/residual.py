@@ -12,6 +12,7 @@ from automl.fitting.slots import fold_cost, model_of, needs_tuning
 from automl.plugin import (
     Candidate,
     Choice,
+    Explanation,
     Fixed,
     Problem,
     Slot,
@@ -96,15 +97,20 @@ def fit_many(
     return states
 
 
-def explain(state: State, x: np.ndarray) -> dict[str, Any]:
+def _parts(state: State, x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     linear = predict_slot(state["linear"], x)
     found = [predict_slot(member, x) for member in state["members"]]
-    return {"linear": linear, "nonlinear": state["shrinkage"] * np.mean(found, axis=0) if found else 0 * linear}
+    return linear, state["shrinkage"] * sum(found) / len(found) if found else 0 * linear
+
+
+def explain(state: State, x: np.ndarray) -> Explanation:
+    linear, nonlinear = _parts(state, x)
+    return Explanation(linear=linear, nonlinear=nonlinear, linear_slot=state["linear"])
 
 
 def predict(state: State, x: np.ndarray) -> np.ndarray:
-    split = explain(state, x)
-    total = split["linear"] + split["nonlinear"]
+    linear, nonlinear = _parts(state, x)
+    total = linear + nonlinear
     return total @ state["head"] + state["offsets"] if "head" in state else total
 
 

@@ -1,126 +1,51 @@
-"""The Python interface. The command line is a thin layer over it."""
+"""`automl.search`."""
 
 import time as clock
-import warnings
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
+from automl.api import trail
+from automl.api.progress import default_listener
+from automl.api.reading import Names, add_plugins, as_names, files_among, load_table, with_columns
+from automl.api.results import warn_of
 from automl.data import replicates
-from automl.data.cells import to_text
-from automl.data.columns import MarkSource, column_mark
 from automl.data.dataset import Dataset
-from automl.data.files import read_table, split_source
+from automl.data.files import split_source
 from automl.data.groups import links_by_id
-from automl.data.images import is_image, labelled_pixels, with_regions
 from automl.data.inspection import understanding
 from automl.data.prepare import DataOptions, prepare
-from automl.data.reference import join
-from automl.data.sources import as_paths, read_sources
+from automl.data.sheets import write_table
+from automl.data.sources import as_paths
 from automl.data.summary_rows import without_summary_rows
-from automl.data.table import ReadOptions, Table, from_array, from_frame
-from automl.data.targets import odd_values_meaning, read_labels, read_targets
-from automl.errors import ResultWarning, UserError, choose
-from automl.lab.evaluation import evaluate
+from automl.data.table import Table
+from automl.data.targets import read_labels, read_targets
+from automl.errors import UserError, choose
+from automl.lab.checked import Checked, check_rows
+from automl.lab.evaluation import figures_of
+from automl.lab.held_out import held_out_columns
+from automl.model import audit
 from automl.model.calibration import Calibration
 from automl.plugin.registry import registry
 from automl.searching.folder import (
+    HELD_OUT_FILE,
     MODEL_FILE,
     REPORT_FILE,
+    RESULT_FILES,
     SUMMARY_FILE,
     check_folder,
     claimed,
     set_aside_earlier_result,
 )
+from automl.searching.head_start import a_core_to_spare, head_start
+from automl.searching.search import FinishedSearch, Search
+from automl.searching.settings import DEFAULT_SECONDS, Settings
 from automl.selection.screening import screen
 from automl.writing import write_json
-
-if TYPE_CHECKING:
-    from automl.searching.search import FinishedSearch
-
-Names = str | Sequence[str]
-_DEFAULT_SECONDS = 60.0
-
-
-def load(path: str | Path, plugins: Sequence[str | Path] = ()) -> Calibration:
-    """Open a model file, or the model in a search's folder."""
-    for file in plugins:
-        registry().add_file(file)
-    return Calibration.load(path)
-
-
-def read_options(
-    decimal: str | None = None, spectra_in: str | None = None, keep_going: bool = False, odd_values: str | None = None
-) -> ReadOptions:
-    return ReadOptions(
-        decimal=decimal and choose(decimal, (".", ","), "--decimal mark"),
-        spectra_in=spectra_in and choose(spectra_in, ("rows", "columns"), "--spectra-in value"),
-        keep_going=keep_going,
-        odd_values=odd_values_meaning(odd_values),
-    )
-
-
-def read(
-    data: Any,
-    reference: Any = None,
-    *,
-    id: str | None = None,
-    axis: Any = None,
-    decimal: str | None = None,
-    spectra_in: str | None = None,
-    odd_values: str | None = None,
-    gaps: bool = True,
-) -> Table:
-    """Return paths, a data frame or an array as a table, joined with any file, frame or image of lab values.
-
-    With `gaps`, an image's pixels between two regions are left out, as validation on the regions needs.
-    """
-    options, formats = read_options(decimal, spectra_in, odd_values=odd_values), registry().readers()
-    paths, lab_file = as_paths(data), split_source(reference)[0] if isinstance(reference, str | Path) else None
-    if lab_file and is_image(reference, formats):
-        if len(paths) != 1:
-            raise UserError(f"{lab_file.name} is an image of labels, so --data must be one cube or map.")
-        return labelled_pixels(paths[0], reference, formats, options, gaps=gaps).as_told(options)
-    if paths:
-        table = read_sources(paths, formats, options, id_name=id, beside=lab_file).stacked(Path(paths[0]).name)
-    elif isinstance(data, Table):
-        table = data.as_told(options)
-    else:
-        table = (from_frame(data) if hasattr(data, "columns") else from_array(data, axis)).as_told(options)
-    if reference is not None:
-        if lab_file:
-            values = read_table(reference, formats, replace(options, spectra_in="plain"))
-        else:
-            values = replace(from_frame(reference, plain=True).as_told(options), name="the reference")
-        table = join(table, values, id)
-    return with_regions(table, gaps=gaps) if table.positions and not table.group else table
-
-
-def with_columns(table: Table, values: Any, stem: str) -> tuple[Table, list[str]]:
-    """The table with an array, series or frame added by row position, and the new columns' names."""
-    cells = np.asarray(values, dtype=object)
-    cells = cells.reshape(len(cells), -1)
-    if len(cells) != len(table):
-        raise UserError(f"There are {len(table)} spectra but {len(cells)} rows of {stem}.")
-    if hasattr(values, "isna"):
-        cells = np.where(np.asarray(values.isna()).reshape(cells.shape), None, cells)  # type: ignore[call-overload]
-    numbered = (
-        [f"{stem}{place + 1}" for place in range(cells.shape[1])]
-        if cells.shape[1] > 1
-        else [getattr(values, "name", None) or stem]
-    )
-    names = [str(name) for name in getattr(values, "columns", numbered)]
-    added = {name: [to_text(cell) for cell in column] for name, column in zip(names, cells.T, strict=True)}
-    marks = {name: column_mark(cells, ".", MarkSource.TYPED) for name, cells in added.items()}
-    return replace(table, columns=table.columns | added, marks=table.marks | marks), names
-
-
-def _names(value: Names | Path | None) -> list[str]:
-    return [str(value)] if isinstance(value, str | Path) else [] if value is None else list(map(str, value))
 
 
 def search(
@@ -212,16 +137,12 @@ def search(
         listener: For the command line: what is told of progress.
         started: For the command line: when `time` began, on the monotonic clock.
     """
-    from automl.searching.head_start import a_core_to_spare, head_start
-    from automl.searching.search import Search
-    from automl.searching.settings import Listener, Settings
-
-    started, listener = started or clock.monotonic(), listener or Listener()
-    for file in plugins:
-        registry().add_file(file)
+    command = trail.command(search, locals())
+    started, listener = started or clock.monotonic(), listener or default_listener()
+    add_plugins(plugins)
     settings = Settings(
         title=split_source(paths[0])[0].name.partition(".")[0] if (paths := as_paths(data)) else "search",
-        seconds=_DEFAULT_SECONDS if time is None and trials is None else time,
+        seconds=DEFAULT_SECONDS if time is None and trials is None else time,
         trials=trials,
         seed=seed,
         space=str(space),
@@ -241,13 +162,20 @@ def search(
 
     with head_start(settings.track) as early:
         reading = partial(
-            read, reference=reference, id=id, axis=axis, decimal=decimal, spectra_in=spectra_in, odd_values=odd_values
+            load_table,
+            reference=reference,
+            id=id,
+            axis=axis,
+            decimal=decimal,
+            spectra_in=spectra_in,
+            odd_values=odd_values,
         )
-        table, targets = reading(data, gaps=group is None and groups is None), _names(target)
+        table, targets = reading(data, gaps=group is None and groups is None), as_names(target)
         if y is not None:
             table, targets = with_columns(table, y, "y")
         if groups is not None:
             table, (group, *_) = with_columns(table, groups, "group")
+        files = [*table.files, *files_among([space, *as_names(exclude), *as_names(plugins)])]
         table, held = _hold_out(without_summary_rows(table), test, reading)
         options = DataOptions(
             task=task,
@@ -255,14 +183,15 @@ def search(
             group=group,
             batch=batch,
             id=id,
-            features=_names(feature),
-            ranges=_names(range),
+            features=as_names(feature),
+            ranges=as_names(range),
             shape=shape,
             ordered=ordered,
             zeros=zeros,
-            exclude=_names(exclude),
+            exclude=as_names(exclude),
             robust=robust,
         )
+        event = audit.event(command, [*files, *(held.files if held is not None else ())])
         with a_core_to_spare():
             dataset = prepare(table, options)
             if held is not None:
@@ -277,18 +206,22 @@ def search(
         with Search(screened, options, settings, listener=listener, started=started) as running, claimed(folder):
             finished = running.run(folder, early)
             model = finished.model
-            model.recipe = replace(model.recipe, **habits)
-            if held is not None:
+            model.recipe = replace(model.recipe, blend=blend, **habits)
+            trail.stamp(model, event, dataset.fingerprint(dataset.groups))
+            tested = None if held is None else check_rows(model, held, zeros)
+            if held is not None and tested:
                 # Ids from another file may simply start again at 1.
                 scans = _scans_of_trained(held, dataset, zeros) if _marks_rows(test) else None
-                model.summary["test"] = evaluate(model, held, zeros, scans_of_trained=scans)
+                tested = tested if scans is None else replace(tested, seen=tested.seen | scans)
+                model.summary["test"] = figures_of(tested)
             model.summary["seconds"] = round(running.budget.elapsed, 1)
-            if trouble := running.finish_tracking(model, [] if folder is None else _write(folder, finished)):
+            if trouble := running.finish_tracking(model, [] if folder is None else _write(folder, finished, tested)):
                 model.summary["warnings"].append(trouble)
                 if folder:
                     write_json(folder / SUMMARY_FILE, model.summary)
-    for warning in model.summary["warnings"]:
-        warnings.warn(warning, ResultWarning, stacklevel=2)
+            if running.trials_link:
+                listener.tracked(running.trials_link)
+    warn_of(model)
     return model
 
 
@@ -351,11 +284,13 @@ def _hold_out(table: Table, test: Any, read_source: Any) -> tuple[Table, Table |
     return table.take(np.flatnonzero(~marked)), table.take(np.flatnonzero(marked))
 
 
-def _write(folder: Path, finished: "FinishedSearch") -> list[Path]:
-    from automl.report.page import write_report
+def _write(folder: Path, finished: FinishedSearch, tested: Checked | None) -> list[Path]:
+    from automl.report.calibration import search_page
+    from automl.report.page import write_page
 
     set_aside_earlier_result(folder)
     finished.model.save(folder / MODEL_FILE)
     write_json(folder / SUMMARY_FILE, finished.model.summary)
-    write_report(folder / REPORT_FILE, finished)
-    return [folder / name for name in (MODEL_FILE, SUMMARY_FILE, REPORT_FILE)]
+    write_table(folder / HELD_OUT_FILE, held_out_columns(finished))
+    write_page(folder / REPORT_FILE, search_page(finished, tested))
+    return [folder / name for name in RESULT_FILES]

@@ -1,13 +1,11 @@
-"""The commands that put a model to work."""
+"""`automl predict`."""
 
-import json
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
 from automl.cli import options as o
-from automl.cli.outputs import are_predictions, check_output
 from automl.errors import UserError
 
 if TYPE_CHECKING:
@@ -33,22 +31,24 @@ def predict(
     plugin: o.Plugins = None,
 ) -> None:
     """Predict new spectra, with intervals and a check of each one."""
-    from automl import api
+    from automl.api.outputs import are_predictions, check_output
+    from automl.api.reading import load, read_options
     from automl.data.sheets import check_table_name, write_table
     from automl.data.sources import read_sources
     from automl.model.gathering import gather
     from automl.model.predictions import prediction_columns
     from automl.plugin.registry import registry
+    from automl.wording import counted
 
-    paths, options = [*data, *(more_data or ())], api.read_options(decimal, spectra_in, keep_going, odd_values)
+    paths, options = [*data, *(more_data or ())], read_options(decimal, spectra_in, keep_going, odd_values)
     if out.suffix.lower() == ".hdr":
         if len(paths) > 1 or average:
             raise UserError("A map is made of one cube's pixels: give one --data, and no --average.")
-        _predict_map(api.load(model, plugin or ()), paths[0], out, options, resample=resample, explain=explain)
+        _predict_map(load(model, plugin or ()), paths[0], out, options, resample=resample, explain=explain)
         return
     check_table_name(out)
     check_output(out, *paths, model, ours=are_predictions)
-    calibration = api.load(model, plugin or ())
+    calibration = load(model, plugin or ())
     sources = read_sources(paths, registry().readers(), options, id_name=id, beside=out)
     table, _ = gather(calibration, sources, id=id, resample=resample, keep_going=keep_going)
     columns = prediction_columns(
@@ -58,7 +58,7 @@ def predict(
     inside = columns["in_domain"]
     for note in table.notes:
         print(note)
-    print(f"Wrote {len(inside)} rows to {out}; {inside.count(False)} flagged as outside the model's domain.")
+    print(f"Wrote {counted(len(inside), 'row')} to {out}; {inside.count(False)} flagged as outside the model's domain.")
 
 
 def _predict_map(
@@ -89,39 +89,3 @@ def _predict_map(
         f"Wrote {written.files.header} and {written.files.picture}: {written.predicted:,} pixels, "
         f"{written.flagged:,} flagged as outside the model's domain."
     )
-
-
-def evaluate(
-    model: o.ModelFile,
-    data: o.Data,
-    more_data: o.MoreData = None,
-    reference: o.Reference = None,
-    zeros: o.Zeros = None,
-    odd_values: o.OddValues = None,
-    resample: o.Resample = False,
-    decimal: o.Decimal = None,
-    spectra_in: o.SpectraIn = None,
-    plugin: o.Plugins = None,
-    as_json: o.Json = False,
-) -> None:
-    """Score a model on spectra with known lab values."""
-    from automl import api
-    from automl.cli.console import print_evaluation
-    from automl.lab import evaluation
-
-    calibration = api.load(model, plugin or ())
-    table = api.read(
-        [*data, *(more_data or ())],
-        reference,
-        decimal=decimal,
-        spectra_in=spectra_in,
-        odd_values=odd_values,
-        gaps=False,
-    )
-    found = evaluation.evaluate(calibration, table, zeros, resample)
-    if as_json:
-        print(json.dumps(found))
-        return
-    for note in found["notes"]:
-        print(note)
-    print_evaluation(found, calibration.name)

@@ -5,10 +5,17 @@ from collections.abc import Callable, Iterator
 from itertools import pairwise
 from pathlib import Path
 
+from automl.data.files import split_source
+from automl.data.sheets import written_rows
 from automl.errors import UserError
 
 Recogniser = Callable[[Iterator[list[str]]], bool]
 _MODEL_NAME = re.compile(r"automl-[0-9a-f]+")
+_COMPARED_COLUMN = re.compile(
+    r"p_.*|.*_(reference|predicted|error|low|high)|in_training|in_domain|distance|reason|model"
+)
+# A page names its maker within this many bytes.
+_PAGE_HEAD = 300
 _ADDED_COLUMN = re.compile(
     r"p_.*|.*_(low|high|linear|nonlinear)_*|(assigned_)?cluster|file|scans|x|y|in_domain|distance|reason|model"
 )
@@ -16,8 +23,6 @@ _ADDED_COLUMN = re.compile(
 
 def check_output(out: Path, *inputs: str | Path | None, ours: Recogniser | None = None) -> None:
     """Stop unless `out` is new, empty, or a table that `ours` recognises."""
-    from automl.data.files import split_source
-
     if out.is_dir():
         raise UserError(f"--out {out} is a folder. Name a file.")
     if not out.exists():
@@ -33,9 +38,22 @@ def check_output(out: Path, *inputs: str | Path | None, ours: Recogniser | None 
         raise UserError(f"--out {out} exists already{what} and is not replaced. Name another file, or delete it.")
 
 
-def _is_recognised(path: Path, ours: Recogniser) -> bool:
-    from automl.data.sheets import written_rows
+def check_new(out: Path) -> None:
+    if out.exists():
+        raise UserError(f"{out} exists already, and is not replaced. Give another --out.")
+    check_output(out)
 
+
+def check_page(out: Path, kind: str) -> None:
+    """Stop unless `out` is new, or a page that the same command wrote."""
+    if out.is_file():
+        with out.open("rb") as page:
+            if f'content="automl {kind}"'.encode() in page.read(_PAGE_HEAD):
+                return
+    check_output(out)
+
+
+def _is_recognised(path: Path, ours: Recogniser) -> bool:
     try:
         return ours(written_rows(path))
     except Exception:
@@ -53,6 +71,18 @@ def are_predictions(rows: Iterator[list[str]]) -> bool:
         if not (is_target or _ADDED_COLUMN.fullmatch(name)):
             return False
     return all(len(row) == len(header) and _MODEL_NAME.fullmatch(row[-1]) for row in rows)
+
+
+def are_compared_rows(rows: Iterator[list[str]]) -> bool:
+    header = next(rows)
+    is_ours = header[-1] == "model" and all(map(_COMPARED_COLUMN.fullmatch, header[1:]))
+    return is_ours and all(len(row) == len(header) and _MODEL_NAME.fullmatch(row[-1]) for row in rows)
+
+
+def are_chosen_samples(rows: Iterator[list[str]]) -> bool:
+    return next(rows)[1:] == ["rank"] and all(
+        len(row) == 2 and float(row[1]) == rank for rank, row in enumerate(rows, 1)
+    )
 
 
 def are_coefficients(rows: Iterator[list[str]]) -> bool:
