@@ -4,8 +4,8 @@ import re
 from pathlib import Path
 
 import numpy as np
-import pytest
 import pandas as pd
+import pytest
 from conftest import HOSTILE, graded, open_report, quick, rmse, run
 
 import automl
@@ -19,7 +19,7 @@ portfolio:
       - cluster: {clusters: 2}
       - pls
 """
-RESIDUAL = "transforms: []\nmodels: {residual: {linear: {pls: {components: 3}}, nonlinear: kernel}}"
+RESIDUAL = "transforms: []\nmodels: {residual: {linear: {pls: {components: 4}}, nonlinear: kernel}}"
 
 
 def table_of(page, caption):

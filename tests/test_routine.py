@@ -121,7 +121,7 @@ def test_dates_as_people_write_them(style):
 def test_dates_whose_order_is_unclear_are_refused():
     assert read_dates(["01/02/2026", ""], "date") is None
     with pytest.raises(automl.UserError, match="day or the month"):
-        read_dates(["03/01/2026", "01/02/2026", "02/03/2026"], "date")
+        read_dates(["02/03/2026", "03/01/2026", "01/02/2026"], "date")
 
 
 def test_the_choice_matches_a_design_that_is_computed_in_full():
@@ -156,13 +156,14 @@ def test_with_a_model_it_prefers_what_the_model_lacks(model, flour, new_flour):
     assert chosen[0] in set(pool["sample"][:15])
 
 
-def test_chosen_samples_calibrate_better_than_random_ones(new_flour):
-    from sklearn.linear_model import Ridge
-
-    def error(pool, rows):
-        fitted = Ridge(1e-5).fit(spectra_of(pool).iloc[rows], pool.protein.iloc[rows])
-        return np.log((fitted.predict(spectra_of(new_flour)) - new_flour.protein).std())
-
-    pools = [simulate(120, 1, 60, seed=seed) for seed in range(10, 22)]
-    gains = [error(pool, automl.select(spectra_of(pool), 12).row - 1) - error(pool, np.arange(12)) for pool in pools]
-    assert np.mean(gains) < -0.2
+def test_chosen_samples_calibrate_better_than_random_ones():
+    rng, gains = np.random.default_rng(0), []
+    bands = np.exp(-(((np.arange(60) - np.linspace(10, 50, 6)[:, None]) / 8) ** 2))
+    for _ in range(12):
+        # As in real lots, some constituents are in few samples.
+        amounts = rng.normal(size=(200, 6)) * (rng.random((200, 6)) < [1, 1, 1, 0.1, 0.1, 0.1])
+        x, y = amounts @ bands + rng.normal(0, 1e-3, (200, 60)), amounts.sum(axis=1) + rng.normal(0, 0.05, 200)
+        choices = (automl.select(x, 15).row - 1, np.arange(15))
+        ours, random = ((x @ np.linalg.lstsq(x[rows], y[rows], rcond=2e-3)[0] - y).std() for rows in choices)
+        gains.append(np.log(ours / random))
+    assert np.mean(gains) < -0.5

@@ -7,7 +7,7 @@ from typing import Any
 
 from automl.api import trail
 from automl.api.outputs import are_compared_rows, check_output, check_page
-from automl.api.reading import ModelOrPath, Plugins, as_model, files_among, load_table, with_lab_values
+from automl.api.reading import ModelOrPath, PluginFiles, as_model, files_among, load_table, with_lab_values
 from automl.api.results import Findings
 from automl.data.sheets import write_table
 from automl.data.summary_rows import without_summary_rows
@@ -39,7 +39,7 @@ def evaluate(
     resample: bool = False,
     decimal: str | None = None,
     spectra_in: str | None = None,
-    plugins: Plugins = (),
+    plugins: PluginFiles = (),
 ) -> Findings:
     """Validate a model on spectra with known lab values, and return the figures and verdicts.
 
@@ -108,7 +108,7 @@ def monitor(
     resample: bool = False,
     decimal: str | None = None,
     spectra_in: str | None = None,
-    plugins: Plugins = (),
+    plugins: PluginFiles = (),
 ) -> Findings:
     """Chart a model's errors and distances over time, and return the `alarms` and the `action` that they call for.
 

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from automl.api.outputs import are_chosen_samples, check_output
-from automl.api.reading import ModelOrPath, Plugins, add_plugins, as_model, load_table
+from automl.api.reading import ModelOrPath, PluginFiles, add_plugins, as_model, load_table
 from automl.data.sheets import check_table_name, write_table
 from automl.data.sources import as_paths
 from automl.lab.design import choose_samples
@@ -22,7 +22,7 @@ def select(
     resample: bool = False,
     decimal: str | None = None,
     spectra_in: str | None = None,
-    plugins: Plugins = (),
+    plugins: PluginFiles = (),
 ) -> Any:
     """Choose the samples to send to the lab, and return a data frame of their ids, the most useful first.
 

@@ -4,13 +4,13 @@ import math
 from pathlib import Path
 
 from automl.api.outputs import are_coefficients, check_new, check_output
-from automl.api.reading import ModelOrPath, Plugins, as_model
+from automl.api.reading import ModelOrPath, PluginFiles, as_model
 from automl.data.sheets import check_table_name, write_table
 from automl.errors import choose
 from automl.model.export import coefficient_table
 
 
-def export(model: ModelOrPath, format: str, out: str | Path, *, plugins: Plugins = ()) -> list[str]:
+def export(model: ModelOrPath, format: str, out: str | Path, *, plugins: PluginFiles = ()) -> list[str]:
     """Write a model for other software, and return notes on it."""
     calibration, out = as_model(model, plugins), Path(out)
     if choose(format, ("coefficients", "mlflow"), "format") == "mlflow":

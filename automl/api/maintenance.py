@@ -9,7 +9,16 @@ from typing import Any
 from automl.api import trail
 from automl.api.outputs import are_compared_rows, check_new, check_output, check_page
 from automl.api.progress import default_listener
-from automl.api.reading import ModelOrPath, Names, Plugins, as_model, as_names, files_among, load_table, with_lab_values
+from automl.api.reading import (
+    ModelOrPath,
+    Names,
+    PluginFiles,
+    as_model,
+    as_names,
+    files_among,
+    load_table,
+    with_lab_values,
+)
 from automl.api.results import warn_of
 from automl.data.prepare import DataOptions
 from automl.data.sheets import Columns, write_table
@@ -71,7 +80,7 @@ def refit(
     resample: bool = False,
     decimal: str | None = None,
     spectra_in: str | None = None,
-    plugins: Plugins = (),
+    plugins: PluginFiles = (),
     listener: Any = None,
 ) -> Calibration:
     """Fit a model to old and new samples, and return the new model with its own estimate, intervals and domain.
@@ -163,7 +172,7 @@ def transfer(
     resample: bool = False,
     decimal: str | None = None,
     spectra_in: str | None = None,
-    plugins: Plugins = (),
+    plugins: PluginFiles = (),
 ) -> Calibration:
     """Adapt a model to a second instrument, or correct its slope and bias, and return the new model.
 

@@ -25,15 +25,15 @@ from automl.plugin.registry import registry
 
 Names = str | Sequence[str]
 ModelOrPath = Calibration | str | Path
-Plugins = Sequence[str | Path]
+PluginFiles = Sequence[str | Path]
 
 
-def add_plugins(plugins: Plugins) -> None:
+def add_plugins(plugins: PluginFiles) -> None:
     for file in [plugins] if isinstance(plugins, str | Path) else plugins:
         registry().add_file(file)
 
 
-def load(path: str | Path, plugins: Plugins = ()) -> Calibration:
+def load(path: str | Path, plugins: PluginFiles = ()) -> Calibration:
     """Open a model.
 
     Args:
@@ -44,7 +44,7 @@ def load(path: str | Path, plugins: Plugins = ()) -> Calibration:
     return Calibration.load(path)
 
 
-def as_model(model: ModelOrPath, plugins: Plugins = ()) -> Calibration:
+def as_model(model: ModelOrPath, plugins: PluginFiles = ()) -> Calibration:
     add_plugins(plugins)
     return model if isinstance(model, Calibration) else Calibration.load(model)
 
@@ -57,7 +57,7 @@ def read(
     decimal: str | None = None,
     spectra_in: str | None = None,
     odd_values: str | None = None,
-    plugins: Plugins = (),
+    plugins: PluginFiles = (),
 ) -> Any:
     """Return spectra of any format as a data frame, with a row for each scan and a column for each channel.
 
@@ -174,7 +174,7 @@ def with_lab_values(table: Table, y: Any, model: Calibration) -> Table:
     return replace(table, columns=table.columns | columns, marks=table.marks | marks)
 
 
-def as_names(value: Plugins | Path | None) -> list[str]:
+def as_names(value: PluginFiles | Path | None) -> list[str]:
     return [str(value)] if isinstance(value, str | Path) else [] if value is None else list(map(str, value))
 
 

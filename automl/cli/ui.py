@@ -52,7 +52,7 @@ def ui(
     }
     quiet = QUIET_MLFLOW | {"MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false", "MLFLOW_LOGGING_LEVEL": "ERROR"}
     command = [sys.executable, "-m", "mlflow", "server", *(f"--{name}={value}" for name, value in options.items())]
-    server = subprocess.Popen(command, env=os.environ | quiet)
+    server = subprocess.Popen(command, env=os.environ | quiet, stdout=sys.stderr)
     try:
         while server.poll() is None and not _is_listening(port):
             time.sleep(_POLL_SECONDS)

@@ -29,6 +29,8 @@ _QUIET_POINTS = 10
 _USUALLY_OUTSIDE, _LEAST_WRONG = 0.1, 0.02
 # The points after an alarm were picked for being odd, so they are tested more strictly.
 _STRICT = 0.01
+# A slope counts once it causes this share of the calibration's error.
+_NOTABLE_SLOPE = 0.5
 
 
 class Action(StrEnum):
@@ -228,6 +230,8 @@ def _with_remedy(chart: ControlChart, predicted: np.ndarray, calibration_samples
     left = chart.values[start:] - bias * (np.arange(start, len(chart.values)) >= change)
     scatter = acceptance.sep_verdict(float(left.std(ddof=1)), len(left), chart.deviation, calibration_samples, _STRICT)
     slope = acceptance.slope_verdict(predicted[start:], predicted[start:] - left, np.arange(len(left)), _STRICT)
+    if slope and abs(slope["value"] - 1) * predicted[start:].std() < _NOTABLE_SLOPE * chart.deviation:
+        slope = None
     if faults := [own["text"] for own in (scatter, slope) if own and not own["passed"]]:
         advice = f"Since point {start + 1}, no constant would mend the errors. {' '.join(faults)}"
         return replace(chart, action=Action.UPDATE, bias=bias, advice=f"{advice} Add samples with `automl refit`.")

@@ -45,9 +45,10 @@ def band_effects(
     windows = _windows(band, layout)
     first, second = _pairs(len(x), probed_values(layout) // (_MOST_BANDS * len(band)), strata)
     one, other = x[first].astype(float), x[second].astype(float)
-    middles, steps = (one + other) / 2, _STEP * _without_scatter(other - one, one.mean(axis=0), layout)
-    before = outputs(middles)
-    moved = outputs((middles + windows[:, None] * steps).reshape(-1, len(band))).reshape(len(windows), *before.shape)
+    # A classifier is too sure of a real spectrum to be moved, so it is probed between two classes.
+    starts = one if strata is None else (one + other) / 2
+    before, steps = outputs(starts), _STEP * _without_scatter(other - one, one.mean(axis=0), layout)
+    moved = outputs((starts + windows[:, None] * steps).reshape(-1, len(band))).reshape(len(windows), *before.shape)
     return {"band": band, "effects": np.nan_to_num(np.sqrt(((moved - before) ** 2).mean(axis=1)) / _STEP)}
 
 
