@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from automl.errors import UserError
+from automl.exports.coefficients import channel_names
 from automl.model.calibration import Calibration
-from automl.model.export import channel_names
 from automl.tracking.store import QUIET_MLFLOW
 
 
@@ -36,12 +36,15 @@ def save_pyfunc(model: Calibration, folder: Path) -> None:
     row: dict[str, Any] = dict(zip(channel_names(model), centre.tolist(), strict=False))
     row |= {name: levels[0] if levels else 0.0 for name, levels in model.inputs.features.items()}
     example = pd.DataFrame([row])
+    outputs = mlflow.models.infer_signature(model_output=model.predict_frame(example)).outputs
     with tempfile.TemporaryDirectory() as scratch:
         model.save(Path(scratch, "model.automl"))
         mlflow.pyfunc.save_model(
             str(folder),
             loader_module=__name__,
             data_path=str(Path(scratch, "model.automl")),
-            signature=mlflow.models.infer_signature(example, model.predict_frame(example)),
+            # MLflow would drop every column that a signature's inputs do not list, and refuse any other heading.
+            signature=mlflow.models.ModelSignature(outputs=outputs),
+            metadata={"columns": list(example.columns), "id": model.recipe.id},
             pip_requirements=[f"{package}=={version(package)}" for package in packages],
         )

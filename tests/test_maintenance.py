@@ -15,7 +15,6 @@ from conftest import graded, quick, rmse, run, spectra_of
 import automl
 from automl import UserError, refit, transfer
 from automl.api.reading import load_table
-from automl.model.export import coefficient_table
 from automl.processes import kill_descendants
 
 
@@ -84,18 +83,6 @@ def test_refit_takes_a_new_class(flour, new_flour):
     assert (renewed.predict(flour) == graded(flour).grade).mean() > 0.8
 
 
-def test_coefficients_reproduce_a_linear_model_and_others_are_refused(flour, model, new_flour):
-    linear = quick(flour, space="coefficients", trials=10)
-    linear.save("linear.automl")
-    run("export", "linear.automl", "--format", "coefficients", "--out", "table.csv")
-    table = pd.read_csv("table.csv", index_col="channel")
-    np.testing.assert_allclose(
-        new_flour[table.index[1:]] @ table[1:] + table.loc["intercept"], linear.predict(new_flour), rtol=1e-7
-    )
-    with pytest.raises(UserError, match="--space coefficients"):
-        coefficient_table(model)
-
-
 def free_port():
     with socket.create_server(("127.0.0.1", 0)) as probe:
         return probe.getsockname()[1]
@@ -125,7 +112,15 @@ def test_mlflow_serves_the_same_numbers(model, saved, new_flour, monkeypatch):
     with serving(
         ["mlflow", "models", "serve", "-m", "served", "--env-manager", "local"], free_port(), "/ping"
     ) as address:
-        body = json.dumps({"dataframe_split": spectra_of(new_flour[:5]).to_dict("split")}).encode()
+        body = json.dumps(
+            {
+                "dataframe_split": new_flour[:5]
+                .rename(columns=lambda name: f"{name} nm" if name[0].isdigit() else name)
+                .iloc[:, ::-1]
+                .to_dict("split")
+            }
+        ).encode()
         request = urllib.request.Request(f"{address}/invocations", body, {"Content-Type": "application/json"})
         answer = pd.DataFrame(json.load(urllib.request.urlopen(request))["predictions"])
     np.testing.assert_allclose(answer[["protein", "moisture"]], model.predict(new_flour[:5]), rtol=1e-9)
+    assert answer["sample"].tolist() == new_flour["sample"][:5].tolist()

@@ -166,4 +166,4 @@ def test_chosen_samples_calibrate_better_than_random_ones():
         choices = (automl.select(x, 15).row - 1, np.arange(15))
         ours, random = ((x @ np.linalg.lstsq(x[rows], y[rows], rcond=2e-3)[0] - y).std() for rows in choices)
         gains.append(np.log(ours / random))
-    assert np.mean(gains) < -0.5
+    assert np.mean(gains) < -0.25

@@ -38,7 +38,9 @@ def study(rows, seed=0, task="regression"):
 
 def trial(name, *errors):
     settings = [{"place": place} for place in range(len(errors))]
-    return Validated(candidate={"model": name}, settings=settings, errors=np.float32(errors)[..., None])
+    return Validated(
+        candidate={"model": name, "transforms": []}, settings=settings, errors=np.float32(errors)[..., None]
+    )
 
 
 def noise(seed, size=0.1):

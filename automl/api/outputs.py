@@ -14,8 +14,7 @@ _MODEL_NAME = re.compile(r"automl-[0-9a-f]+")
 _COMPARED_COLUMN = re.compile(
     r"p_.*|.*_(reference|predicted|error|low|high)|in_training|in_domain|distance|reason|model"
 )
-# A page names its maker within this many bytes.
-_PAGE_HEAD = 300
+_MARKED_BYTES = 300
 _ADDED_COLUMN = re.compile(
     r"p_.*|.*_(low|high|linear|nonlinear)_*|(assigned_)?cluster|file|scans|x|y|in_domain|distance|reason|model"
 )
@@ -46,9 +45,14 @@ def check_new(out: Path) -> None:
 
 def check_page(out: Path, kind: str) -> None:
     """Stop unless `out` is new, or a page that the same command wrote."""
+    check_start(out, f'content="automl {kind}"'.encode())
+
+
+def check_start(out: Path, mark: bytes) -> None:
+    """Stop unless `out` is new, or has our mark near its start."""
     if out.is_file():
-        with out.open("rb") as page:
-            if f'content="automl {kind}"'.encode() in page.read(_PAGE_HEAD):
+        with out.open("rb") as file:
+            if mark in file.read(_MARKED_BYTES):
                 return
     check_output(out)
 
@@ -87,5 +91,5 @@ def are_chosen_samples(rows: Iterator[list[str]]) -> bool:
 
 def are_coefficients(rows: Iterator[list[str]]) -> bool:
     header, *body = rows
-    numbers = [float(cell) for row in body for cell in row[1:]]
+    numbers = [float(cell or 0) for row in body for cell in row[1:]]
     return header[0] == "channel" and body[0][0] == "intercept" and len(numbers) == len(body) * (len(header) - 1)

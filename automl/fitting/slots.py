@@ -5,14 +5,17 @@ from typing import Any
 
 import numpy as np
 
+from automl.fitting.arrays import by_rows
 from automl.fitting.classes import fit_temperature, softmax
 from automl.fitting.explanations import explained
 from automl.fitting.preprocess import apply_step, preprocess
 from automl.fitting.training import Training
-from automl.fitting.view import chunks
 from automl.plugin.records import Explanation, Model, State, Sweep
 from automl.plugin.registry import registry
 from automl.space.nodes import AUTO, Candidate, Problem, Slot
+
+# For a model that does not say what its predictions cost.
+_SECONDS_PER_CHANNEL = 2e-9
 
 
 def model_of(candidate: Candidate | State) -> Model:
@@ -74,6 +77,15 @@ def fold_cost(candidate: Candidate, problem: Problem) -> float:
     return own + steps * values / problem.folds
 
 
+def predict_cost(candidate: Candidate, problem: Problem) -> float:
+    """Rough seconds to predict one spectrum, without the candidate's own transforms."""
+    model = model_of(candidate)
+    if model.predict_cost:
+        return model.predict_cost(problem, **_parameters(candidate))
+    slots = [candidate[name] for name, node in model.parameters.items() if isinstance(node, Slot)]
+    return _SECONDS_PER_CHANNEL * problem.channels + sum(predict_cost(slot, problem) for slot in slots)
+
+
 def _fit_prepared(candidate: Candidate, trainings: Sequence[Training]) -> list[State]:
     model = model_of(candidate)
     if model.fit_many:
@@ -113,12 +125,16 @@ def slot_inputs(fitted: State, x: np.ndarray) -> np.ndarray:
     return x
 
 
+def predict_inputs(fitted: State, inputs: np.ndarray) -> np.ndarray:
+    """Predict from spectra that have been through the model's steps."""
+    outputs = model_of(fitted).predict(fitted["state"], inputs)
+    return (outputs if outputs.ndim == 2 else outputs.reshape(len(inputs), -1)) / fitted["temperature"]
+
+
 def predict_slot(fitted: State, x: np.ndarray) -> np.ndarray:
-    outputs = [
-        model_of(fitted).predict(fitted["state"], slot_inputs(fitted, x[part].astype(float, copy=False)))
-        for part in chunks(*x.shape)
-    ]
-    return np.concatenate(outputs).reshape(len(x), -1) / fitted["temperature"]
+    return by_rows(
+        lambda rows: predict_inputs(fitted, slot_inputs(fitted, rows.astype(float, copy=False))), x, x.shape[1]
+    )
 
 
 def explain_slot(fitted: State, x: np.ndarray) -> Explanation:

@@ -86,12 +86,8 @@ class Inside:
 
     def members_of(self, target: int) -> Iterator[Member]:
         """Yield a target's members, the heaviest first."""
-        members = [own for own in self._calibrated.model.members if self.weight(own, target)]
-        yield from sorted(members, key=lambda own: -self.weight(own, target))
-
-    @staticmethod
-    def weight(member: Member, target: int) -> float:
-        return float(member.weights[member.columns.index(target)]) if target in member.columns else 0.0
+        members = [own for own in self._calibrated.model.members if own.weight_for(target)]
+        yield from sorted(members, key=lambda own: -own.weight_for(target))
 
     @cached_property
     def _strategies(self) -> dict[int, Explanation]:

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from automl.errors import UserError
-from automl.fitting.state import pack, unpack
+from automl.fitting.state import pack, shortest, unpack
 from automl.writing import replacing
 
 FORMAT = 2
@@ -17,7 +17,10 @@ FORMAT = 2
 
 def write(path: Path, content: dict[str, Any]) -> None:
     arrays: dict[str, np.ndarray] = {}
-    manifest = json.dumps({"format": FORMAT, **pack(content, arrays)})
+    packed = pack(content, arrays)
+    short = {name: found for name, array in arrays.items() if (found := shortest(array))}
+    arrays |= {name: array for name, (array, _) in short.items()}
+    manifest = json.dumps({"format": FORMAT, "scales": {name: scale for name, (_, scale) in short.items()}, **packed})
     with replacing(path) as partial, zipfile.ZipFile(partial, "w") as archive:
         archive.writestr("manifest.json", manifest, zipfile.ZIP_DEFLATED)
         for name, array in arrays.items():
@@ -42,6 +45,7 @@ def read(path: Path) -> dict[str, Any]:
                 with archive.open(name) as file:
                     arrays[name] = np.lib.format.read_array(file, allow_pickle=False)
                     file.read()  # the checksum is verified at the end
+        arrays |= {name: arrays[name].astype(float) * scale for name, scale in manifest.pop("scales", {}).items()}
         return unpack(manifest, arrays)
     except UserError:
         raise

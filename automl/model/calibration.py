@@ -3,7 +3,7 @@
 import importlib
 import json
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 from pathlib import Path
@@ -17,12 +17,11 @@ from automl.data.sources import Sources, as_paths, read_sources
 from automl.data.table import ReadOptions, Table, from_array, from_frame
 from automl.data.units import SpectrumUnits
 from automl.errors import ResultWarning, UserError
+from automl.fitting.arrays import zeros_for
 from automl.fitting.classes import softmax
-from automl.fitting.preprocess import apply_step
-from automl.fitting.slots import model_of
-from automl.fitting.state import digest
-from automl.fitting.view import chunks
+from automl.fitting.folding import folded
 from automl.model import archive, intervals
+from automl.model.batches import SharedSteps, in_batches
 from automl.model.domain import check
 from automl.model.gathering import gather
 from automl.model.predictions import prediction_columns
@@ -46,6 +45,9 @@ class Member:
     weights: np.ndarray
     """Its share of each of them."""
     fitted: State = field(default_factory=dict)
+
+    def weight_for(self, target: int) -> float:
+        return float(self.weights[self.columns.index(target)]) if target in self.columns else 0.0
 
 
 class Blended(NamedTuple):
@@ -98,7 +100,8 @@ class Calibration:
     importance: State | None = None
     """How much each band of the spectrum moves each output. Format 1 has none."""
     held_out: list[State] | None = None
-    """For each target, some held-out rows: their `reference`, `errors` and `samples`."""
+    """For each target, some held-out rows: their `reference`, `errors` and `samples`. A search or a refit adds the
+    places of the target's `members`, their `weights` and their `member_errors`."""
 
     def __repr__(self) -> str:
         return f"<Calibration {self.name} of {', '.join(self.targets)}: {counted(len(self.members), 'member')}>"
@@ -204,32 +207,34 @@ class Calibration:
         return values if self.bounds is None else np.clip(values, *self.bounds.T)
 
     def blend(self, x: np.ndarray) -> Blended:
-        values, spreads = np.zeros((2, len(x), len(self.classes or self.targets)))
-        for part in chunks(len(x), 4 * x.shape[1]):
-            found = []
-            for member, inputs in self.member_inputs(x[part].astype(float)):
-                fitted = member.fitted
-                own = model_of(fitted).predict(fitted["state"], inputs).reshape(len(inputs), -1) / fitted["temperature"]
-                found.append(own if self.classes is None else softmax(own))
-                values[part, member.columns] += member.weights * found[-1]
-            for member, own in zip(self.members, found, strict=True):
-                spreads[part, member.columns] += member.weights * (own - values[part, member.columns]) ** 2
+        parts = in_batches(self._blend, x, self._members.rows_at_once)
+        return Blended(*(np.concatenate(own) for own in zip(*parts, strict=True)))
+
+    def _blend(self, x: np.ndarray) -> Blended:
+        width, found = len(self.classes or self.targets), self._members.outputs(self.standardised(x))
+        found = found if self.classes is None else list(map(softmax, found))
+        values, spreads = zeros_for(x, width), zeros_for(x, width)
+        for member, own in zip(self.members, found, strict=True):
+            values[:, member.columns] += member.weights * own
+        for member, own in zip(self.members, found, strict=True):
+            spreads[:, member.columns] += member.weights * (own - values[:, member.columns]) ** 2
         for transfer in reversed(self.transfers):
             values = values * transfer["slope"] + transfer["bias"]
         return Blended(values, np.sqrt(spreads))
 
     def assess(self, x: np.ndarray) -> Assessment:
         """Predict the rows of a checked input matrix, with their intervals and doubts."""
-        return Assessment.joined([self._assess(x[part].astype(float)) for part in chunks(len(x), 4 * x.shape[1])])
+        return Assessment.joined(in_batches(self.assess_at_once, x, self._members.rows_at_once))
 
-    def _assess(self, x: np.ndarray) -> Assessment:
-        (values, spreads), ratios = self.blend(x), check.spectral_ratios(self.domain, x)
+    def assess_at_once(self, x: np.ndarray) -> Assessment:
+        """`x` is in double precision. An export traces this."""
+        (values, spreads), ratios = self._blend(x), check.spectral_ratios(self.domain, x)
         doubts = check.doubts_about_spectra(self.domain, x, ratios)
         if self.half_widths is None:
             doubts |= check.doubts_about_class(self.domain, self.standardised(x), values)
             return Assessment(outputs=values, limits=None, doubts=check.Doubts(doubts))
         doubts |= check.doubts_about_values(self.domain, values, spreads, self.targets)
-        outputs, half = self.bounded(values), np.tile(self.half_widths, (len(x), 1))
+        outputs, half = self.bounded(values), zeros_for(x, 1) + self.half_widths
         for column, shape in enumerate(self.widths or ()):
             signs = check.signs(self.domain, ratios, column, level=outputs[:, column], spread=spreads[:, column])
             half[:, column] *= intervals.relative_widths(shape, signs)
@@ -243,23 +248,8 @@ class Calibration:
         return x
 
     @cached_property
-    def _step_keys(self) -> list[list[str]]:
-        return [
-            [digest(steps[: place + 1]) for place in range(len(steps))]
-            for steps in (member.fitted["steps"] for member in self.members)
-        ]
-
-    def member_inputs(self, x: np.ndarray) -> Iterator[tuple[Member, np.ndarray]]:
-        """Each member with its preprocessed spectra. Steps that members share are applied once."""
-        x = self.standardised(x)
-        done: dict[str, np.ndarray] = {}
-        for member, keys in zip(self.members, self._step_keys, strict=True):
-            inputs = x
-            for step, key in zip(member.fitted["steps"], keys, strict=True):
-                if key not in done:
-                    done[key] = apply_step(step, inputs)
-                inputs = done[key]
-            yield member, inputs
+    def _members(self) -> SharedSteps:
+        return SharedSteps([folded(member.fitted, len(self.domain["mean"])) for member in self.members])
 
     def plugins(self) -> list[dict[str, Any]]:
         used = {key for member in self.members for key in plugins_in(member.candidate, among=registry().entries)}

@@ -9,7 +9,7 @@ from automl.data.roles import id_column, roles
 from automl.data.table import Table
 from automl.errors import UserError
 from automl.fitting.explanations import explained
-from automl.fitting.slots import model_of
+from automl.fitting.slots import model_of, predict_inputs, slot_inputs
 from automl.fitting.view import chunks
 from automl.plugin.records import Explanation
 
@@ -42,17 +42,17 @@ def prediction_columns(
     values = {key: np.full((len(x), len(model.classes or model.targets)), np.nan) for key in per_output}
     values["distance"] = np.full((len(x), 1), np.nan)
     why = np.array([faults.get(row, "") for row in range(len(x))], dtype=object)
-    for part in chunks(len(good), 4 * x.shape[1]) if len(good) else []:
-        rows = good[part]
-        block = x[rows].astype(float)
-        assessed = model.assess(block)
-        why[rows] = assessed.doubts.reasons()
+    if len(good):
+        x = x[good] if faults else x
+        assessed = model.assess(x)
+        why[good] = assessed.doubts.reasons()
         arrays = {"outputs": assessed.outputs, "distance": assessed.doubts.distances[:, None]}
         arrays |= dict(zip(("low", "high"), assessed.limits or (), strict=False))
-        for key, found in (arrays | (_explanation(model, block, assessed.outputs) if explain else {})).items():
-            if key not in values:
-                values[key] = np.full((len(x), found.shape[1]), np.nan)
-            values[key][rows] = found
+        if explain:
+            parts = [_explanation(model, x[part].astype(float), assessed.outputs[part]) for part in chunks(*x.shape)]
+            arrays |= {key: np.vstack([own[key] for own in parts]) for key in parts[0]}
+        for key, found in arrays.items():
+            values.setdefault(key, np.full((len(why), found.shape[1]), np.nan))[good] = found
     id_name, reasons = table.column(id) if id else id_of(model, table), why.tolist()
     leading: dict[str, Any] = {id_name: table.columns[id_name]} if id_name else {}
     if table.positions and not average:
@@ -108,12 +108,14 @@ def _explanation(model: "Calibration", x: np.ndarray, outputs: np.ndarray) -> Na
     """The linear and non-linear parts of the prediction; for classes, of the members' scores."""
     linear, other = np.zeros((2, len(x), len(model.classes or model.targets)))
     found: NamedArrays = {}
-    for member, inputs in model.member_inputs(x):
+    x = model.standardised(x)
+    for member in model.members:
+        inputs = slot_inputs(member.fitted, x)
         record, state = model_of(member.fitted), member.fitted["state"]
         split = explained(record, state, inputs) if record.kind == "strategy" else Explanation()
         straight, curved = split.linear, split.nonlinear
         if straight is None or curved is None:
-            whole = record.predict(state, inputs).reshape(len(x), -1) / member.fitted["temperature"]
+            whole = predict_inputs(member.fitted, inputs)
             level = model.recipe.target_means[member.columns] * (model.classes is None)
             straight = whole if record.linear else level
             curved = whole - straight

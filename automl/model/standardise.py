@@ -41,5 +41,9 @@ def standardise(state: State, x: np.ndarray) -> np.ndarray:
     if "centre" not in state:
         return x
     centred = x - state["centre"]
-    result = state["level"] + np.einsum("rcw,cw->rc", _windows(centred, state["window"].shape[1]), state["window"])
+    result, (channels, width) = state["level"], state["window"].shape
+    for place in range(width):
+        # At either end, the last channel stands in for those beyond it.
+        neighbours = np.clip(np.arange(channels) + place - width // 2, 0, channels - 1)
+        result = result + centred[:, neighbours] * state["window"][:, place]
     return result + centred @ state["into"] @ state["out"] if "into" in state else result

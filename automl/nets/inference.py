@@ -1,8 +1,14 @@
 """Apply a trained network, on the CPU and in double precision, so that a row's result does not depend on its batch."""
 
+import copy
+import io
+from functools import partial
+from typing import Any
+
 import numpy as np
 import torch
 
+from automl.fitting.arrays import is_traced
 from automl.nets.assemble import Network
 from automl.plugin.records import State
 
@@ -24,9 +30,24 @@ def _mean_output(state: State, x: torch.Tensor) -> torch.Tensor:
 
 
 def predict(state: State, x: np.ndarray) -> np.ndarray:
-    inputs = torch.from_numpy((x - state["mean"]) / state["scale"])
-    outputs = torch.cat([_mean_output(state, part) for part in inputs.split(_ROWS)])
-    return outputs.numpy() * state["y_scale"] + state["y_mean"]
+    inputs = (x - state["mean"]) / state["scale"]
+    if is_traced(inputs):
+        each = [inputs.astype(np.float32).through(partial(_as_onnx, network)) for network in _networks(state)]
+        outputs = sum(own.astype(float) for own in each) / len(each)
+    else:
+        outputs = torch.cat([_mean_output(state, part) for part in torch.from_numpy(inputs).split(_ROWS)]).numpy()
+    return outputs * state["y_scale"] + state["y_mean"]
+
+
+def _as_onnx(network: Network, example: np.ndarray, opset: int) -> tuple[Any, np.ndarray]:
+    """Return the graph and its output for the example, in single precision, as runtimes' convolutions need."""
+    import onnx
+
+    single, inputs, file = copy.deepcopy(network).float(), torch.tensor(example), io.BytesIO()
+    names: dict[str, Any] = {"input_names": ["x"], "output_names": ["y"], "dynamic_axes": {"x": [0], "y": [0]}}
+    # The newer exporter needs another package, and seconds for each network.
+    torch.onnx.export(single, (inputs,), file, opset_version=opset, dynamo=False, **names)  # type: ignore[arg-type]
+    return onnx.load_from_string(file.getvalue()), single(inputs).numpy()
 
 
 def vargrad(state: State, x: np.ndarray, repeats: int = 8) -> np.ndarray:

@@ -104,6 +104,12 @@ class Transform(PluginRecord):
     settle: Callable[..., dict[str, Any]] | None = None
     """`settle(problem, **parameters)`: values that depend on the data's size, written out."""
     seconds_per_value: float = 1e-8
+    transpose: Callable[[State, np.ndarray, int], np.ndarray] | None = None
+    """If `apply` is x @ A + b: `transpose(state, matrix, channels)` gives A @ matrix, to fold the step into a model."""
+    formula: Callable[[State], tuple[str, dict[str, np.ndarray]]] | None = None
+    """For exported coefficients: the step in words, and the vectors, of a value per channel, that the words name."""
+    rows_at_once: int = 0
+    """How many rows `apply` needs at a time to be quick, if that is many."""
 
     def suits(self, problem: Problem, form: str) -> bool:
         return super().suits(problem, form) and (form == "sequence" or not self.needs_order)
@@ -124,6 +130,10 @@ class Model(PluginRecord):
     settle: Callable[..., dict[str, Any]] | None = None
     explain: Callable[[State, np.ndarray], Explanation | dict[str, Any]] | None = None
     """For the report and for `predict --explain`. A dict stands for the record with those fields."""
+    predict_cost: Callable[..., float] | None = None
+    """`predict_cost(problem, **parameters)`: rough seconds per spectrum. A slow member must earn its place."""
+    projections: Callable[[State], Sequence[State]] | None = None
+    """If `predict` reads `x` through `project` alone: the parts of the state that it passes to that."""
     linear: bool = False
     per_target: bool = False
     """True if a target's model is the same whichever other targets are fitted with it."""

@@ -113,3 +113,8 @@ def registry() -> Registry:
         except (Exception, SystemExit) as error:
             found.problems.append(f"The plugin '{point.name}' of {package} is broken: {type(error).__name__}: {error}")
     return found
+
+
+def plugin_named(kind: str, name: str) -> Any:
+    """Return the record of a `model`, `transform`, `block`, `driver` or `reader`."""
+    return registry().get(kind, name)

@@ -23,7 +23,7 @@ def section(calibrated: Calibrated, inside: Inside) -> Section | None:
     if not (found := inside.clusters()):
         return None
     data, labels = calibrated.data, found.cluster_of_row
-    target = max(range(len(data.targets)), key=lambda target: Inside.weight(found.member, target))
+    target = max(range(len(data.targets)), key=found.member.weight_for)
     names = [f"cluster {place + 1}" for place in range(max(len(found.maps), labels.max() + 1))]
     members = {name: rows for place, name in enumerate(names) if len(rows := np.flatnonzero(labels == place))}
     text = f"For {data.targets[target]}, {about_member(data, found.member, target)}"

@@ -17,7 +17,7 @@ _LEVELS = 4
 
 
 def about_member(data: Dataset, member: Member, target: int) -> str:
-    return f"{label_on(data, member.candidate)} has {Inside.weight(member, target):.0%} of the weight."
+    return f"{label_on(data, member.candidate)} has {member.weight_for(target):.0%} of the weight."
 
 
 def plane(scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

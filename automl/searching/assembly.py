@@ -19,6 +19,7 @@ from automl.model.calibration import Calibration, Member
 from automl.model.domain.spectral import FittedDomain
 from automl.model.importance import band_effects, regions
 from automl.model.recipe import Recipe
+from automl.model.rounding import HARMLESS_SHARE, rounded_member
 from automl.model.summary import BlendEntry, SetAsideEntry, Summary
 from automl.model.uncertainty import estimate
 from automl.plugin.records import State
@@ -30,7 +31,7 @@ from automl.space.nodes import Candidate
 from automl.space.walk import identity
 
 # A model keeps about this many held-out errors for each target.
-_KEPT_ERRORS = 4000
+_KEPT_ERRORS, _ROUNDING_PROBES = 2000, 24
 _LEAST_PROBABILITY = 1e-6
 
 
@@ -122,6 +123,7 @@ def assemble(
 ) -> Calibrated:
     """Return the calibration. Its members, its estimate and its intervals all come from the same selections."""
     members, digests = fits.members(selections), data.digests
+    _round(members, selections, data)
     model = Calibration(
         targets=data.targets,
         classes=data.classes,
@@ -138,10 +140,21 @@ def assemble(
         _add_set_aside(model, selections, data)
     model = with_trust(model, selections, data, domain)
     _add_importance(model, data)
-    model.held_out = [evidence_of(own.held_out, target, data) for target, own in enumerate(selections)]
+    model.held_out = [
+        evidence_of(own.held_out, target, data) | _members_evidence(own, target, members)
+        for target, own in enumerate(selections)
+    ]
     found = suspects(data, domain, selections, model.summary.get("set_aside", []))
     model.summary["suspects"] = [suspect.entry for suspect in found]
     return Calibrated(model=model, data=data, plan=plan, domain=domain, selections=list(selections), suspects=found)
+
+
+def _round(members: Sequence[Member], selections: Sequence[Selection], data: Dataset) -> None:
+    """The spectra that it is checked on lie between the training ones, where a member cannot know the answer."""
+    one, other = data.x[np.random.default_rng(0).integers(len(data.x), size=(2, _ROUNDING_PROBES))].astype(float)
+    errors = np.ones(data.y.shape[1]) if data.classes else np.array([own.estimate["rmse"] for own in selections])
+    for member in members:
+        member.fitted = rounded_member(member.fitted, 0.8 * one + 0.2 * other, HARMLESS_SHARE * errors[member.columns])
 
 
 def _add_importance(model: Calibration, data: Dataset) -> None:
@@ -159,12 +172,26 @@ def _add_importance(model: Calibration, data: Dataset) -> None:
 
 def evidence_of(held_out: HeldOut, target: int, data: Dataset) -> State:
     """Return what a model keeps of a target's held-out rows."""
-    some = slice(None, None, 1 + held_out.errors.size // _KEPT_ERRORS)
+    some = _kept_rows(held_out)
     rows = held_out.rows[some]
     return {
         "reference": data.y[rows][:, data.columns_of(target)],
         "errors": held_out.errors[some].astype(np.float32),
         "samples": data.samples[rows].astype(np.int32),
+    }
+
+
+def _kept_rows(held_out: HeldOut) -> slice:
+    return slice(None, None, 1 + held_out.errors.size // _KEPT_ERRORS)
+
+
+def _members_evidence(selection: Selection, target: int, members: Sequence[Member]) -> State:
+    """With this, an export can choose the blend again."""
+    places = {identity(member.candidate): place for place, member in enumerate(members) if member.weight_for(target)}
+    return {
+        "members": np.array([places[identity(share.candidate)] for share in selection.shares]),
+        "weights": np.array([share.weight for share in selection.shares]),
+        "member_errors": selection.member_errors[:, _kept_rows(selection.held_out)].astype(np.float32),
     }
 
 
@@ -200,7 +227,7 @@ def _blend_entries(members: Sequence[Member], target: int, data: Dataset) -> lis
     entries = [
         BlendEntry(weight=round(weight, 4), name=label_on(data, member.candidate), candidate=member.candidate)
         for member in members
-        if target in member.columns and (weight := float(member.weights[member.columns.index(target)]))
+        if (weight := member.weight_for(target))
     ]
     return sorted(entries, key=lambda entry: -entry["weight"])
 

@@ -1,11 +1,13 @@
 """Choose weights from held-out errors: greedy selection with replacement (Caruana et al.), on many resamples."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from automl.data.folds import FEW_GROUPS
+from automl.selection.prices import Price, total_price
 
 _GREEDY_STEPS = 24
 # A regression model with more than this multiple of the best one's squared error takes no part.
@@ -21,6 +23,8 @@ _PRUNING_TOLERANCE, _SMALLEST_STEP = 0.004, 1e-3
 # A new member must gain this many times what a present one would.
 _NEWCOMER_HURDLE = 4
 _LEAST_WEIGHT = 0.01
+# A blend gets the first of these multiples of its allowance at which its held-out error grows by at most this factor.
+_ALLOWANCES, _AFFORDABLE_LOSS = (1, 1.5, 2.5, 4, 8), 1.03
 
 
 @dataclass(frozen=True, eq=False)
@@ -122,27 +126,62 @@ def _greedy(errors: np.ndarray, row_weights: np.ndarray, losses: np.ndarray, ste
     return best
 
 
-def prune(pool: Pool, weights: np.ndarray, most: int) -> np.ndarray:
-    """Return weights for few models whose blend predicts almost as the full one does (Frank-Wolfe)."""
+class Pruned(NamedTuple):
+    weights: np.ndarray
+    loss_factor: float
+    """How much its being quick has raised its RMSE."""
+
+
+def prune(pool: Pool, weights: np.ndarray, most: int, price_of: Callable[[int], Price] = lambda _: {}) -> Pruned:
+    """Return weights for few and quick models whose blend predicts almost as the full one does.
+
+    The blend stays within the allowance for its price, unless that raises its error by too much.
+    """
     used = np.flatnonzero(weights)
     errors = pool.errors[used].reshape(len(used), -1).astype(float)
     whole = weights[used] @ errors
     gaps = errors - whole
-    gram = gaps @ gaps.T
-    kept = np.zeros(len(used))
-    kept[gram.diagonal().argmin()] = 1
+    gram, prices = gaps @ gaps.T, [price_of(model) for model in used.tolist()]
+
+    def loss(kept: np.ndarray) -> float:
+        return float(np.linalg.norm(kept @ errors)) + _TINY_LOSS
+
+    tolerance = _PRUNING_TOLERANCE * (whole @ whole)
+    kept = free = _approximate(gram, tolerance, most, prices, np.inf)
+    for allowance in _ALLOWANCES:
+        if total_price(prices[model] for model in np.flatnonzero(free)) <= allowance:
+            break
+        quick = _approximate(gram, tolerance, most, prices, allowance)
+        if quick.any() and loss(quick) <= _AFFORDABLE_LOSS * max(loss(free), loss(weights[used])):
+            kept = quick
+            break
+    pruned = np.zeros(len(weights))
+    pruned[used] = kept
+    return Pruned(pruned, max(1.0, loss(kept) / max(loss(free), loss(weights[used]))))
+
+
+def _approximate(gram: np.ndarray, tolerance: float, most: int, prices: list[Price], allowance: float) -> np.ndarray:
+    """Frank and Wolfe's method, on the inner products of the models' gaps to the full blend. All zeros if none fits."""
+    kept, paid = np.zeros(len(gram)), Price()
+    extra = np.array([sum(price.values()) for price in prices])
+    if extra.min() > allowance:
+        return kept
+    pick, step = int(np.where(extra <= allowance, gram.diagonal() * (1 + extra / allowance), np.inf).argmin()), 1.0
     for _ in range(_PRUNING_STEPS):
+        if not kept[pick]:
+            paid |= prices[pick]
+            extra = np.array([sum(share for piece, share in price.items() if piece not in paid) for price in prices])
+        kept *= 1 - step
+        kept[pick] += step
         pull = gram @ kept
         stray = kept @ pull
         distances = np.maximum(gram.diagonal() - 2 * pull + stray, 1e-300)
-        allowed = (kept > 0) | ((kept > 0).sum() < most)
+        allowed = (kept > 0) | (((kept > 0).sum() < most) & (sum(paid.values()) + extra <= allowance))
         steps = np.clip((stray - pull) / distances, 0, 1) * allowed
-        pick = int((steps**2 * distances * np.where(kept > 0, _NEWCOMER_HURDLE, 1)).argmax())
-        if stray <= _PRUNING_TOLERANCE * (whole @ whole) or steps[pick] < _SMALLEST_STEP:
+        # A newcomer's gain is counted against what it costs.
+        gains = steps**2 * distances * np.where(kept > 0, _NEWCOMER_HURDLE, 1 / (1 + most * extra / allowance / 2))
+        pick = int(gains.argmax())
+        if stray <= tolerance or (step := steps[pick]) < _SMALLEST_STEP:
             break
-        kept *= 1 - steps[pick]
-        kept[pick] += steps[pick]
     kept[kept < _LEAST_WEIGHT] = 0
-    pruned = np.zeros(len(weights))
-    pruned[used] = kept / kept.sum()
-    return pruned
+    return kept / kept.sum()

@@ -11,6 +11,7 @@ from automl.data.dataset import Dataset
 from automl.data.folds import Nesting, ValidationPlan
 from automl.fitting.validation import NestedErrors, Validated
 from automl.selection.blend import Pool, prune, resample, weights_by_round
+from automl.selection.prices import Price, Prices
 from automl.selection.records import ChooseWeights, Share
 from automl.selection.ties import steadiest
 
@@ -79,13 +80,16 @@ class BlendChoice:
         self._draws = self._resample(target.rows, rule.rounds)
         self._rounds = weights_by_round(self._pool, self._draws, rule.blend, self._samples)
         most = int(np.clip(_MEMBERS_IN_ALL // len(target.data.targets), _FEWEST_MEMBERS, _MOST_MEMBERS))
-        self._tie_break = (
-            steadiest(trials, target.y(target.rows), most if rule.blend else 1) if target.classes else None
-        )
+        self._prices, self._tie_break = Prices(target.data), None
+        if target.classes:
+            self._tie_break = steadiest(trials, target.y(target.rows), most if rule.blend else 1, self._prices)
+        self._weights, self._loss_factor = self._pool.single_best(), 1.0
         if rule.blend:
-            self._weights = prune(self._pool, self._rounds.mean(axis=0), most)
-        else:
-            self._weights = self._pool.single_best()
+            self._weights, self._loss_factor = prune(self._pool, self._rounds.mean(axis=0), most, self._price)
+
+    def _price(self, model: int) -> Price:
+        trial, setting = self._pool.owner(model)
+        return self._prices.of(Share(self._trials[trial], setting, 0.0).candidate)
 
     @property
     def shares(self) -> list[Share]:
@@ -100,9 +104,10 @@ class BlendChoice:
     def unseen_errors(self) -> np.ndarray:
         """Return, for each of the target's rows, the error of a blend that was chosen without it."""
         nested = {trial: trial.nested for trial in self._trials if trial.nested}
-        if self._target.plan.nesting and nested:
-            return self._nested_errors(self._target.plan.nesting, nested)
-        return self._out_of_bag_errors()
+        nesting = self._target.plan.nesting
+        errors = self._nested_errors(nesting, nested) if nesting and nested else self._out_of_bag_errors()
+        # Those blends were not held to a price.
+        return errors if self._target.classes else errors * self._loss_factor
 
     def _resample(self, rows: np.ndarray, rounds: int) -> np.ndarray:
         data = self._target.data

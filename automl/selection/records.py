@@ -96,6 +96,8 @@ class Selection:
     estimate: Estimate
     within_batch: Estimate | None
     """For new samples of the known batches, where that is measured too."""
+    member_errors: np.ndarray
+    """Shape (shares, held-out rows, outputs). They are flattered, as the members were chosen on them."""
     spreads: np.ndarray
     """For each held-out row, the weighted standard deviation of the members' predictions."""
     batches: np.ndarray | None

@@ -56,6 +56,7 @@ def _select_one(
         held_out=held_out,
         estimate=uncertainty.estimate(held_out.errors, target.y(rows), samples, batches, classes=target.classes),
         within_batch=within_batch,
+        member_errors=member_errors,
         spreads=_spreads(member_errors[:, :, 0], np.array([share.weight for share in shares])),
         batches=batches,
         optimism=optimism.measure(errors, own, y, target.classes),

@@ -23,7 +23,7 @@ class Doubts:
 
     @property
     def distances(self) -> np.ndarray:
-        return np.max(list(self.ratios.values()), axis=0)
+        return np.column_stack(list(self.ratios.values())).max(axis=1)
 
     def reasons(self) -> list[str]:
         """Return why each row is outside the domain, the strongest reason first, or an empty string."""
@@ -51,8 +51,8 @@ def doubts_about_spectra(domain: State, x: np.ndarray, ratios: np.ndarray) -> di
     found: dict[str, np.ndarray] = {}
     old = format1.is_format1(domain)
     reasons, ratios = (format1.REASONS, ratios) if old else (spectral.REASONS, spectral.with_causes(domain, ratios))
-    for reason, own in zip(reasons, ratios.T, strict=True):
-        found[reason] = np.maximum(own, found.get(reason, 0))
+    for column, reason in enumerate(reasons):
+        found[reason] = np.maximum(ratios[:, column], found.get(reason, 0))
     found["flat spectrum"] = _FLAT_DISTANCE * ((np.ptp(x, axis=1) == 0) & domain["flat"])
     return found
 

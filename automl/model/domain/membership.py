@@ -4,11 +4,14 @@ Three distances to the class's nearest training spectra are combined: in the cla
 that part the classes, and against the distance to the other classes.
 """
 
+from typing import Any
+
 import numpy as np
 
+from automl.fitting.arrays import by_rows, is_traced, project, zeros_for
 from automl.fitting.preprocess import apply_step
+from automl.fitting.state import in_single_precision
 from automl.fitting.training import Training
-from automl.fitting.view import chunks
 from automl.plugin.records import State
 
 ACCEPTED = 0.925
@@ -86,30 +89,33 @@ def _space(data: Training, most: int) -> State:
     parting = np.linalg.svd(present - present.mean(axis=0), full_matrices=False)[2][: max(1, len(present) - 1)]
     return {
         "mean": pca.mean,
-        "directions": pca.directions(mix),
-        "points": scores @ mix,
+        "directions": in_single_precision(pca.directions(mix)),
+        "points": in_single_precision(scores @ mix),
         "classes": classes,
-        "own_whitening": np.array(own_whitening),
+        "own_whitening": in_single_precision(np.array(own_whitening)),
         "parting": parting.T,
     }
 
 
 def _nearest(rows: np.ndarray, points: np.ndarray) -> np.ndarray:
     """Return each row's mean distance to its nearest points."""
-    count, found = min(_NEIGHBOURS, len(points)), np.empty(len(rows))
-    for part in chunks(len(rows), len(points)):
-        squares = (points**2).sum(axis=1) - 2 * rows[part] @ points.T
-        closest = np.partition(squares, count - 1, axis=1)[:, :count] + (rows[part] ** 2).sum(axis=1, keepdims=True)
-        found[part] = np.sqrt(np.maximum(closest, 0)).mean(axis=1)
-    return found + _TINY
+    count, norms = min(_NEIGHBOURS, len(points)), np.vecdot(points, points)
+
+    def distances(some: np.ndarray) -> np.ndarray:
+        closest = np.partition(norms - 2 * some @ points.T, count - 1, axis=1)[:, :count]
+        return np.sqrt(np.maximum(closest + np.vecdot(some, some)[:, None], 0)).mean(axis=1)
+
+    return by_rows(distances, rows, len(points)) + _TINY
 
 
 def _log_distances(space: State, x: np.ndarray, classes: np.ndarray) -> np.ndarray:
-    scores, found = (x - space["mean"]) @ space["directions"], np.empty((len(x), 3))
-    for label in np.unique(classes).tolist():
-        rows, member = classes == label, space["classes"] == label
-        own, points = scores[rows], space["points"][member]
-        for column, mix in enumerate((space["own_whitening"][label], space["parting"])):
-            found[rows, column] = _nearest(own @ mix, points @ mix)
-        found[rows, 2] = _nearest(own, points) / _nearest(own, space["points"][~member])
+    scores, found = project(space, x), zeros_for(x, 3)
+    # An exported graph cannot skip rows, so there each class is tried for them all.
+    for label in np.unique(space["classes"] if is_traced(x) else classes).tolist():
+        rows: Any = slice(None) if is_traced(x) else classes == label
+        own, member = scores[rows], space["classes"] == label
+        points, mixes = space["points"][member], (space["own_whitening"][label], space["parting"])
+        against_others = _nearest(own, points) / _nearest(own, space["points"][~member])
+        distances = np.column_stack([*(_nearest(own @ mix, points @ mix) for mix in mixes), against_others])
+        found[rows] += distances * (classes[rows] == label)[:, None]
     return np.log(found)

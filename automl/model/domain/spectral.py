@@ -11,6 +11,8 @@ from typing import NamedTuple
 import numpy as np
 
 from automl.data.layout import Layout
+from automl.fitting.arrays import zeros_for
+from automl.fitting.state import in_single_precision
 from automl.fitting.training import Training
 from automl.fitting.view import View, chunks
 from automl.plugin.records import State
@@ -146,9 +148,9 @@ def baselines(domain: State) -> np.ndarray:
 
 def derivative(domain: State, x: np.ndarray) -> np.ndarray:
     """Return what a shift of one channel adds to each spectrum."""
-    slopes, channels = np.zeros(x.shape), domain["ordered_channels"]
-    slopes[:, :channels] = np.gradient(x[:, :channels], axis=1)
-    return slopes
+    own, extras = x[:, : domain["ordered_channels"]], x[:, domain["ordered_channels"] :]
+    inner = 0.5 * (own[:, 2:] - own[:, :-2])
+    return np.hstack([own[:, 1:2] - own[:, :1], inner, own[:, -1:] - own[:, -2:-1], 0 * extras])
 
 
 def _channel_scales(x: np.ndarray, layout: Layout) -> np.ndarray:
@@ -168,7 +170,7 @@ def _subspace(data: Training, most: int) -> State:
     left_over = variances[count:].sum() / max(1, len(pca.mean) - count)
     return {
         "mean": pca.mean,
-        "loadings": pca.directions(np.eye(count)),
+        "loadings": in_single_precision(pca.directions(np.eye(count))),
         "spread": np.sqrt(variances[:count]),
         "floor": float(_SOFTNESS * max(left_over, _ROUNDING**2 * variances[0])),
     }
@@ -181,19 +183,19 @@ def _split(domain: State, x: np.ndarray) -> _Parts:
     def unexplained(rows: np.ndarray) -> np.ndarray:
         return rows - (rows @ loadings * explained) @ loadings.T
 
-    centred, amounts = x - domain["mean"], np.zeros((len(x), 3))
+    centred, amounts = x - domain["mean"], zeros_for(x, 3)
     if domain["ordered_channels"]:
         # A baseline is measured by itself and taken out, so that a harmless one raises no other alarm.
         shapes = baselines(domain)
         filters = unexplained(shapes)
-        amounts[:, 1:] = np.linalg.lstsq(filters @ shapes.T, filters @ centred.T)[0].T
+        amounts[:, 1:] = centred @ np.linalg.lstsq(filters @ shapes.T, filters)[0].T
         centred = centred - amounts[:, 1:] @ shapes
     scores = centred @ loadings
     residuals = centred - (scores * explained) @ loadings.T
     if domain["ordered_channels"]:
         slopes = derivative(domain, x)
-        visible = np.einsum("rc,rc->r", slopes, slopes) - (slopes @ loadings) ** 2 @ explained
-        amounts[:, 0] = np.einsum("rc,rc->r", residuals, slopes) / np.maximum(visible, domain["floor"])
+        visible = np.vecdot(slopes, slopes) - (slopes @ loadings) ** 2 @ explained
+        amounts[:, 0] = np.vecdot(residuals, slopes) / np.maximum(visible, domain["floor"])
     squares = scores**2 / (variances + domain["floor"])
     sizes = np.column_stack([squares[:, :_LEADING_COMPONENTS].mean(axis=1), squares.mean(axis=1)])
     return _Parts(residuals, np.sqrt(sizes), amounts)
@@ -222,15 +224,18 @@ def _usual_residuals(held: _Parts, rounding: float, follows_axis: bool) -> State
 
 
 def _statistics(domain: State, parts: _Parts) -> np.ndarray:
-    found = np.zeros((len(parts.residuals), len(Symptom)))
+    found = zeros_for(parts.residuals, len(Symptom))
     relative = parts.residuals / domain["noise"]
     found[:, [Symptom.EXTREME, Symptom.UNUSUAL]] = parts.scores
     found[:, [Symptom.SHIFT, Symptom.OFFSET, Symptom.SLOPE]] = np.abs(parts.amounts - domain["usual_amounts"])
-    level = np.sqrt((relative**2).mean(axis=1))
+    level = np.sqrt(np.vecdot(relative, relative) / relative.shape[1])
     if domain["ordered_channels"]:
-        power = np.abs(np.fft.rfft(relative)) ** 2 / domain["power"]
+        waves = np.fft.rfft(relative)
+        power = (waves.real**2 + waves.imag**2) / domain["power"]
         bands = np.split(power, [round(edge * power.shape[1]) for edge in BAND_EDGES[1:-1]], axis=1)
-        found[:, [Symptom.BROAD, Symptom.MEDIUM, Symptom.FINE]] = np.sqrt([band.mean(axis=1) for band in bands]).T
+        found[:, [Symptom.BROAD, Symptom.MEDIUM, Symptom.FINE]] = np.sqrt(
+            np.column_stack([band.mean(axis=1) for band in bands])
+        )
         # A peak counts against the spectrum's own level, or every noisy spectrum would have one.
         level = np.sqrt(power.mean(axis=1))
         found[:, Symptom.FRINGE] = np.sqrt(power.max(axis=1)) / np.maximum(level, 1)

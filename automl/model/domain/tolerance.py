@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
+from automl.fitting.arrays import zeros_for
 from automl.model.domain.spectral import BAND_EDGES, Symptom, baselines, derivative, statistics
 from automl.plugin.records import State
 
@@ -65,7 +66,7 @@ def _tolerated_factor(harm: Harm, spectra: np.ndarray, at_limit: np.ndarray, all
 def likely_harm(domain: State, ratios: np.ndarray, output: int) -> np.ndarray:
     """Return the error that each spectrum's symptoms add, as far as they pass what is usual, in multiples of RMSE."""
     if "harm" not in domain:
-        return np.zeros(len(ratios))
+        return zeros_for(ratios)
     excess = np.maximum(np.minimum(ratios, _LARGEST_RATIO) ** 2 - domain["usual_ratios"] ** 2, 0)
     return HARMLESS_SHARE * np.sqrt(excess @ domain["harm"][:, output] ** 2)
 

@@ -4,8 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from automl.fitting.view import chunks
-from automl.plugin import State, Training
+from automl.plugin import Problem, State, Training, chunks
 from automl_plugins.bases import _kernels, _linear
 
 EXACT_ROWS = 8000
@@ -60,6 +59,10 @@ def seconds(rows: int, tried: KernelGrid) -> float:
     if rows > EXACT_ROWS:
         return len(tried) * rows * LANDMARKS * (1.5e-8 + 2.5e-11 * LANDMARKS)
     return len(settings(tried)) * (3e-5 + 9e-12 * rows**3 + 3e-9 * rows**2) + len(tried) * 1.5e-8 * rows**2
+
+
+def predict_cost(problem: Problem, components: int, **_: Any) -> float:
+    return _kernels.predict_cost(problem, components, LANDMARKS if problem.rows > EXACT_ROWS else None)
 
 
 def _duals(data: Training, scores: np.ndarray, kernel: str, length: float, penalties: list[float]) -> State:

@@ -1,10 +1,14 @@
 """What the kernel models share: a space of scores, kernels on it, and one form of state."""
 
+from functools import partial
+
 import numpy as np
 
-from automl.fitting.view import chunks
-from automl.plugin import Choice, State, Training
+from automl.plugin import Choice, Problem, State, Training, by_rows, chunks, is_traced, project
 from automl_plugins.bases._pls_algebra import on_components
+
+CACHE_FACTOR = 16
+"""Kernels are computed in blocks this much smaller than usual, so that the passes over one stay in the cache."""
 
 SCORES = {
     "inputs": Choice(["spectra", "pls"]),
@@ -32,10 +36,10 @@ def whole_samples(data: Training, rows: int) -> np.ndarray:
     return np.argsort(order[data.samples], kind="stable")[:rows]
 
 
-def square_distances(a: np.ndarray, b: np.ndarray) -> np.ndarray:
-    squares = a @ (-2 * b.T)
+def square_distances(a: np.ndarray, b: np.ndarray, norms_of_b: np.ndarray | None = None) -> np.ndarray:
+    squares = (-2 * a) @ b.T
     squares += np.vecdot(a, a)[:, None]
-    squares += np.vecdot(b, b)
+    squares += np.vecdot(b, b) if norms_of_b is None else norms_of_b
     return np.maximum(squares, 0, out=squares)
 
 
@@ -57,10 +61,11 @@ def kernel_matrix(kernel: str, a: np.ndarray, b: np.ndarray, length: float) -> n
     if kernel in ("linear", "sigmoid"):
         products = a @ b.T / length**2
         return products if kernel == "linear" else np.tanh(products)
-    values = np.empty((len(a), len(b)))
-    # A block at a time, so that the passes over it stay in the processor's cache.
-    for part in chunks(len(a), 30 * len(b)):
-        values[part] = radial(kernel, square_distances(a[part], b), length)
+    if is_traced(a):
+        return radial(kernel, square_distances(a, b), length)
+    values, norms = np.empty((len(a), len(b))), np.vecdot(b, b)
+    for part in chunks(len(a), CACHE_FACTOR * len(b)):
+        values[part] = radial(kernel, square_distances(a[part], b, norms), length)
     return values
 
 
@@ -70,15 +75,35 @@ def kernel_state(data: Training, mix: np.ndarray, **rest: object) -> State:
 
 
 def expand(part: State, scores: np.ndarray) -> np.ndarray:
-    blocks = [
-        kernel_matrix(part["kernel"], scores[rows], part["points"], part["length"]) @ part["dual"]
-        for rows in chunks(len(scores), len(part["points"]))
-    ]
-    return np.concatenate(blocks) + part["intercept"]
+    points = part["points"]
+    if part["kernel"] in ("linear", "sigmoid"):
+        kernel = partial(kernel_matrix, part["kernel"], b=points, length=part["length"])
+        return by_rows(lambda rows: kernel(rows) @ part["dual"], scores, len(points)) + part["intercept"]
+    return radial_sums(part["kernel"], scores, part, part["length"]) + part["intercept"]
+
+
+def radial_sums(kernel: str, scores: np.ndarray, part: State, length: float = 1.0) -> np.ndarray:
+    """Return the kernel between the scores and the part's `points`, times its `dual`."""
+    points, norms = part["points"], np.vecdot(part["points"], part["points"])
+
+    def sums(rows: np.ndarray) -> np.ndarray:
+        return radial(kernel, square_distances(rows, points, norms), length) @ part["dual"]
+
+    return by_rows(sums, scores, CACHE_FACTOR * len(points))
 
 
 def predict(state: State, x: np.ndarray) -> np.ndarray:
-    return np.hstack([expand(part, (x - part["mean"]) @ part["directions"]) for part in state["parts"]])
+    return np.hstack([expand(part, project(part, x)) for part in state["parts"]])
+
+
+def parts(state: State) -> list[State]:
+    return state["parts"]
+
+
+def predict_cost(problem: Problem, components: int, points: int | None = None, **_: object) -> float:
+    """Return the seconds for one spectrum's scores, and for their kernel with the training points."""
+    width = min(components, problem.rows, problem.channels)
+    return 4e-11 * width * problem.channels + (points or problem.rows) * (9e-9 + 4e-11 * width)
 
 
 def solve(matrix: np.ndarray, penalty: float, right: np.ndarray) -> np.ndarray:

@@ -5,9 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from automl.fitting.classes import discriminant
-from automl.fitting.slots import in_time
-from automl.plugin import AUTO, Explanation, Problem, State, Sweep, Training
+from automl.plugin import AUTO, Explanation, Problem, State, Sweep, Training, discriminant, in_time, project
 
 
 def options(value: Any, usual: Sequence[Any]) -> list[Any]:
@@ -62,7 +60,11 @@ def side_by_side(states: Sequence[State]) -> State:
 
 
 def predict(state: State, x: np.ndarray) -> np.ndarray:
-    return (x - state["mean"]) @ state["coefficients"] + state["intercept"]
+    return project(state, x) + state["intercept"]
+
+
+def projections(state: State) -> list[State]:
+    return [state]
 
 
 def explain(state: State, x: np.ndarray) -> Explanation:

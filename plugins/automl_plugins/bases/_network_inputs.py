@@ -6,10 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from automl.fitting.classes import discriminant, fit_temperature
-from automl.fitting.view import View, chunks
-from automl.plugin import Layout, State, Training
-from automl.plugin.registry import registry
+from automl.plugin import Layout, State, Training, View, chunks, discriminant, fit_temperature, plugin_named
 from automl_plugins.bases import _kernels, _relevance, ridge
 from automl_plugins.bases._leave_out import left_out_errors
 
@@ -48,7 +45,7 @@ def inputs(front: State, x: np.ndarray) -> tuple[np.ndarray, np.ndarray | float]
 def _compression(data: Training, first_block: str | None, components: int, whiten: float) -> tuple[State, Layout]:
     layout = data.layout
     form = "image" if layout.shape else "sequence" if layout.ordered else "flat"
-    form = registry().get("block", first_block).gives(form) if first_block else "flat"
+    form = plugin_named("block", first_block).gives(form) if first_block else "flat"
     if components and form == "flat":
         directions = data.pca().directions(_kernels.score_mix(data, "spectra", components, whiten))
         # Folds differ in their rank, and a stack of networks needs one width.

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from automl.plugin import Training
+from automl.plugin import Training, leading_eigenvectors, zeros_for
 
 
 class Factors(NamedTuple):
@@ -17,23 +17,19 @@ class Factors(NamedTuple):
     weights: np.ndarray
 
 
-def _leading(square: np.ndarray) -> np.ndarray:
-    return np.linalg.eigh(square)[1][..., -1:]
-
-
 def from_covariance(times: Callable[[np.ndarray], np.ndarray], cross: np.ndarray, count: int) -> Factors:
     """Dayal and MacGregor's kernel algorithm. `times` multiplies each problem's vector by its X'X; `cross` is X'Y."""
-    problems, width, outputs = cross.shape
-    rotations, loadings, weights = np.zeros((3, problems, count, width))
-    y_loadings = np.zeros((problems, count, outputs))
+    _, width, outputs = cross.shape
+    rotations, loadings, weights = (zeros_for(cross, count, width) for _ in range(3))
+    y_loadings = zeros_for(cross, count, outputs)
     cross = cross.copy()
     floor = 1e-13 * np.sqrt((cross**2).sum(axis=(1, 2)))
-    largest = np.zeros(problems)
+    largest = zeros_for(cross)
     for a in range(count):
-        weight = (cross if outputs == 1 else cross @ _leading(cross.mT @ cross))[..., 0]
+        weight = (cross if outputs == 1 else cross @ leading_eigenvectors(cross.mT @ cross))[..., 0]
         length = np.sqrt(np.vecdot(weight, weight))
         weights[:, a] = weight = weight / np.where(length > floor, length, np.inf)[:, None]
-        rotation = weight - ((loadings[:, :a] @ weight[..., None]).mT @ rotations[:, :a])[:, 0]
+        rotation = weight - ((loadings[:, :a] @ weight[..., None]).mT @ rotations[:, :a])[:, 0] if a else weight
         loading = times(rotation)
         square = np.vecdot(rotation, loading)
         largest = np.maximum(largest, square)
@@ -55,7 +51,7 @@ def from_gram(gram: np.ndarray, masks: np.ndarray, y: np.ndarray, count: int) ->
     y, floor = y.copy(), np.zeros(problems)
     for a in range(count):
         pulled = np.ascontiguousarray((gram @ y.reshape(-1, rows).T).T).reshape(y.shape)
-        score = (pulled if outputs == 1 else _leading(pulled @ y.mT).mT @ pulled)[:, 0]
+        score = (pulled if outputs == 1 else leading_eigenvectors(pulled @ y.mT).mT @ pulled)[:, 0]
         score -= np.vecdot(score, share)[:, None]
         earlier = scores[:, :a]
         score -= ((earlier @ (score * masks)[..., None]).mT @ earlier)[:, 0]

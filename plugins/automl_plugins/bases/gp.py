@@ -5,8 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from automl.fitting.view import chunks
-from automl.plugin import Base, Choice, Fixed, Problem, State, Training
+from automl.plugin import Base, Choice, Fixed, Problem, State, Training, project
 from automl_plugins.bases import _kernels, _linear
 
 
@@ -113,7 +112,7 @@ def _fit_one(data: Training, inputs: str, bands: int, freedom: float, rows: int,
     matrix += sample * (data.samples[:, None] == data.samples)
     dual = _kernels.solve(matrix, noise, y) * spread
     state |= {"coefficients": linear[:, None] * (straight.T @ dual), "factors": curved, "points": points}
-    return state | {"dual": height * dual, "norms": np.vecdot(points, points)}
+    return state | {"dual": height * dual}
 
 
 def fit(data: Training, **parameters: Any) -> State:
@@ -121,15 +120,15 @@ def fit(data: Training, **parameters: Any) -> State:
 
 
 def _predict_one(part: State, x: np.ndarray) -> np.ndarray:
-    z = x - part["mean"]
-    if "directions" in part:
-        z = z @ part["directions"]
-    outputs = z @ part["coefficients"] + part["intercept"]
-    z *= part["factors"]
-    for rows in chunks(len(z), len(part["points"])):
-        squares = np.vecdot(z[rows], z[rows])[:, None] + part["norms"] - 2 * (z[rows] @ part["points"].T)
-        outputs[rows] += _kernels.radial("matern52", np.maximum(squares, 0)) @ part["dual"]
-    return outputs
+    z = project(part, x) if "directions" in part else x - part["mean"]
+    return z @ part["coefficients"] + part["intercept"] + _kernels.radial_sums("matern52", z * part["factors"], part)
+
+
+def predict_cost(problem: Problem, inputs: str, bands: int, **_: Any) -> float:
+    """With `bands`, the spectra usually come in three layers."""
+    if inputs != "bands":
+        return _kernels.predict_cost(problem, bands)
+    return problem.rows * 1e-8 + 3 * problem.channels * (5e-9 + 4e-11 * problem.rows)
 
 
 def cost(problem: Problem, inputs: str, bands: int, rows: int, steps: int, **_: Any) -> float:
@@ -153,6 +152,8 @@ PLUGIN = Base(
     fit=fit,
     predict=lambda state, x: np.hstack([_predict_one(part, x) for part in state["parts"]]),
     cost=cost,
+    predict_cost=predict_cost,
+    projections=lambda state: [part for part in state["parts"] if "directions" in part],
     applies=lambda problem: problem.rows <= 8000,
     per_target=True,
 )

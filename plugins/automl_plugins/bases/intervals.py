@@ -62,6 +62,7 @@ PLUGIN = Base(
     explain=_linear.explain,
     cost=cost,
     applies=lambda problem: problem.form == "sequence" and problem.rows * problem.channels < 20_000_000,
+    projections=_linear.projections,
     linear=True,
     per_target=True,
 )

@@ -42,5 +42,7 @@ PLUGIN = Base(
     predict=_kernels.predict,
     sweep=sweep,
     cost=cost,
+    predict_cost=_kernel_ridge.predict_cost,
+    projections=_kernels.parts,
     per_target=True,
 )

@@ -5,8 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from automl.fitting.view import chunks
-from automl.plugin import AUTO, Base, Choice, Problem, State, Sweep, Swept, Training
+from automl.plugin import AUTO, Base, Choice, Problem, State, Sweep, Swept, Training, by_rows, project
 from automl_plugins.bases import _kernels, _linear
 from automl_plugins.bases._pls_algebra import from_covariance
 
@@ -24,27 +23,28 @@ def _mix(data: Training, metric: str) -> tuple[np.ndarray, int]:
 
 
 def _path(train: np.ndarray, y: np.ndarray, new: np.ndarray, width: int, neighbours: int, count: int) -> np.ndarray:
-    """Predictions of shape (components, rows, outputs)."""
-    neighbours, found = min(neighbours, len(train)), []
-    for part in chunks(len(new), max(len(train), 4 * neighbours * width)):
-        squares = _kernels.square_distances(new[part, width:], train[:, width:])
+    """Predictions of shape (rows, components, outputs)."""
+    neighbours, regressors = min(neighbours, len(train)), np.copy(train[:, :width], order="C", subok=True)
+
+    def predictions(rows: np.ndarray) -> np.ndarray:
+        squares = _kernels.square_distances(rows[:, width:], train[:, width:])
         near = np.argpartition(squares, neighbours - 1, axis=1)[:, :neighbours]
         squares = np.take_along_axis(squares, near, axis=1)
-        weights = (1 - (squares / (1.05 * squares.max(axis=1, keepdims=True) + 1e-300)) ** 1.5) ** 3
+        shares = squares / (1.05 * squares.max(axis=1, keepdims=True) + 1e-300)
+        weights = 1 - shares * np.sqrt(shares)
+        weights = weights * weights * weights
         weights = (weights / weights.sum(axis=1, keepdims=True))[:, None]
-        local, targets = train[near, :width], y[near]
+        local, targets, roots = regressors[near], y[near], np.sqrt(weights).mT
         centre, level = weights @ local, weights @ targets
-        local = local - centre
-        weighted = local.mT * weights
-        square = weighted @ local
-        factors = from_covariance(
-            lambda vectors, square=square: (square @ vectors[..., None])[..., 0],  # type: ignore[misc]
-            weighted @ (targets - level),
-            count,
-        )
-        scores = factors.rotations @ (new[part, None, :width] - centre).mT
-        found.append(np.cumsum(scores * factors.y_loadings, axis=1) + level)
-    return np.concatenate(found).transpose(1, 0, 2)
+        local -= centre
+        local *= roots
+        square = local.mT @ local
+        cross = local.mT @ ((targets - level) * roots)
+        factors = from_covariance(lambda vectors: (square @ vectors[..., None])[..., 0], cross, count)
+        scores = factors.rotations @ (rows[:, None, :width] - centre).mT
+        return np.cumsum(scores * factors.y_loadings, axis=1) + level
+
+    return by_rows(predictions, new, 4 * max(len(train), neighbours * width))
 
 
 def fit(data: Training, metric: str, neighbours: int, components: int) -> State:
@@ -59,8 +59,8 @@ def fit(data: Training, metric: str, neighbours: int, components: int) -> State:
 
 def predict(state: State, x: np.ndarray) -> np.ndarray:
     def of(part: State) -> np.ndarray:
-        new = (x - part["mean"]) @ part["directions"]
-        return _path(part["points"], part["y"], new, part["width"], state["neighbours"], state["components"])[-1]
+        new = project(part, x)
+        return _path(part["points"], part["y"], new, part["width"], state["neighbours"], state["components"])[:, -1]
 
     return np.hstack([of(part) for part in state["parts"]])
 
@@ -71,7 +71,7 @@ def sweep(folds: Sequence[Training], metric: str, neighbours: int, components: A
     def outputs(data: Training) -> np.ndarray:
         mix, width = _mix(data, metric)
         train, test = data.pca().project(data.rows, mix), data.pca().project(data.test, mix)
-        return _path(train, data.y, test, width, neighbours, counts[-1])[counts[0] - 1 :]
+        return _path(train, data.y, test, width, neighbours, counts[-1]).transpose(1, 0, 2)[counts[0] - 1 :]
 
     return _linear.sweep_folds(folds, [{"components": count} for count in counts], outputs, apart=True)
 
@@ -79,6 +79,12 @@ def sweep(folds: Sequence[Training], metric: str, neighbours: int, components: A
 def cost(problem: Problem, neighbours: int, **_: Any) -> float:
     each = problem.rows / 4 * (8e-5 + 4e-7 * neighbours + 1e-8 * problem.rows) + 0.002
     return _linear.decomposition_cost(problem) + each * problem.outputs
+
+
+def predict_cost(problem: Problem, neighbours: int, components: Any, **_: Any) -> float:
+    count = _MOST_COMPONENTS if components == AUTO else components
+    each = 2.5e-7 * min(neighbours, problem.rows) + count * (2.2e-6 + 2e-6 * problem.classes)
+    return _kernels.predict_cost(problem, _WIDTH) + each
 
 
 PLUGIN = Base(
@@ -93,5 +99,7 @@ PLUGIN = Base(
     predict=predict,
     sweep=sweep,
     cost=cost,
+    predict_cost=predict_cost,
+    projections=_kernels.parts,
     per_target=True,
 )

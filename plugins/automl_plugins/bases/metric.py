@@ -118,6 +118,8 @@ PLUGIN = Base(
     sweep=sweep,
     settle=settle,
     cost=cost,
+    predict_cost=_kernel_ridge.predict_cost,
+    projections=_kernels.parts,
     applies=lambda problem: problem.rows <= _MOST_ROWS,
     per_target=True,
 )

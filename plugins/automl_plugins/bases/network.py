@@ -5,15 +5,27 @@ from typing import Any
 
 import numpy as np
 
-from automl.fitting.slots import in_time
-from automl.plugin import AUTO, Base, Blocks, Choice, Explanation, Fixed, Float, Problem, State, Swept, Training
+from automl.plugin import (
+    AUTO,
+    Base,
+    Blocks,
+    Choice,
+    Explanation,
+    Fixed,
+    Float,
+    Problem,
+    State,
+    Swept,
+    Training,
+    in_time,
+)
 from automl_plugins.bases import _network_inputs
 
 _NOISE_PER_AUGMENT = 2
 
 
 def fit_many(trainings: Sequence[Training], components: int, whiten: float, bypass: bool, **plan: Any) -> list[State]:
-    from automl.nets.trainer import TrainingPlan, train
+    from automl.plugin.nets import TrainingPlan, train
 
     prepared = [
         _network_inputs.prepare(data, plan["blocks"], components, whiten, bypass) for data in in_time(trainings)
@@ -26,19 +38,19 @@ def fit_many(trainings: Sequence[Training], components: int, whiten: float, bypa
 
 
 def predict(state: State, x: np.ndarray) -> np.ndarray:
-    from automl.nets import inference
+    from automl.plugin import nets
 
     inputs, bypassed = _network_inputs.inputs(state.get("front", {}), x)
-    return inference.predict(state, inputs) + bypassed
+    return nets.predict(state, inputs) + bypassed
 
 
 def explain(state: State, x: np.ndarray) -> Explanation:
     """Gradients speak of wavelengths only where the network sees those and nothing bypasses it."""
-    from automl.nets import inference
+    from automl.plugin import nets
 
     if state.get("front"):
         return Explanation()
-    return Explanation(importance=inference.vargrad(state, x), method="VarGrad")
+    return Explanation(importance=nets.vargrad(state, x), method="VarGrad")
 
 
 def settle(problem: Problem, components: int, whiten: float, **_: Any) -> dict[str, Any]:
@@ -53,6 +65,12 @@ def cost(
     layers = sum(block.get("repeat", 1) for block in blocks)
     inputs = min(problem.channels, _network_inputs.POINTS_PER_COMPONENT * components or problem.channels)
     return seeds * steps * layers * (8e-5 + 3e-9 * batch_size * inputs)
+
+
+def predict_cost(problem: Problem, blocks: list[Any], components: int, seeds: int, **_: Any) -> float:
+    inputs = min(problem.channels, _network_inputs.POINTS_PER_COMPONENT * components or problem.channels)
+    layers = sum(block.get("repeat", 1) for block in blocks)
+    return 6e-9 * problem.channels + seeds * layers * (2e-6 + 1.5e-8 * inputs)
 
 
 PLUGIN = Base(
@@ -76,6 +94,7 @@ PLUGIN = Base(
     explain=explain,
     settle=settle,
     cost=cost,
+    predict_cost=predict_cost,
     network=True,
     version=2,
 )

@@ -144,6 +144,7 @@ PLUGIN = Base(
     sweep=sweep,
     explain=explain,
     cost=cost,
+    projections=_linear.projections,
     linear=True,
     per_target=True,
 )

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from automl.plugin import Base, Choice, Problem, State, Sweep, Swept, Training
+from automl.plugin import Base, Choice, Problem, State, Sweep, Swept, Training, project
 from automl_plugins.bases import _kernels, _linear, _relevance, ridge
 
 _BENDS, _USUAL_BEND, _CAUTIONS = [0.005, 0.05, 0.5], 0.1, [0.3, 3.0, 30.0]
@@ -79,7 +79,7 @@ def fit(data: Training, **parameters: Any) -> State:
 
 def predict(state: State, x: np.ndarray) -> np.ndarray:
     def of(part: State) -> np.ndarray:
-        sums = (x - part["mean"]) @ part["coefficients"]
+        sums = project(part, x)
         return part["level"] + part["spread"] * _divided(sums, part["intercept"], part["floor"])
 
     return np.hstack([of(part) for part in state["parts"]])
@@ -126,6 +126,7 @@ PLUGIN = Base(
     predict=predict,
     sweep=sweep,
     cost=cost,
+    projections=_kernels.parts,
     applies=lambda problem: not problem.classes and problem.rows * problem.channels < _relevance.MOST_VALUES,
     per_target=True,
 )

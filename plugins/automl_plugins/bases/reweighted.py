@@ -52,6 +52,7 @@ PLUGIN = Base(
     explain=_linear.explain,
     cost=cost,
     applies=lambda problem: problem.rows * problem.channels < _relevance.MOST_VALUES,
+    projections=_linear.projections,
     linear=True,
     per_target=True,
 )

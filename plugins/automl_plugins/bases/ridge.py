@@ -36,6 +36,7 @@ PLUGIN = Base(
     sweep=sweep,
     explain=_linear.explain,
     cost=_linear.decomposition_cost,
+    projections=_linear.projections,
     linear=True,
     per_target=True,
 )

@@ -77,6 +77,8 @@ PLUGIN = Base(
     predict=_kernels.predict,
     sweep=sweep,
     cost=cost,
+    predict_cost=_kernels.predict_cost,
+    projections=_kernels.parts,
     applies=lambda problem: problem.rows <= 8000,
     per_target=True,
 )

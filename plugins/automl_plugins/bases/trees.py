@@ -4,8 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from automl.fitting.view import chunks
-from automl.plugin import Base, Choice, Fixed, Problem, State, Training
+from automl.plugin import Base, Choice, Fixed, Problem, State, Training, by_rows, zeros_for
 from automl_plugins.bases import _kernels
 
 
@@ -48,14 +47,16 @@ def fit(data: Training, inputs: str, share: float, leaf: int, trees: int) -> Sta
 def predict(state: State, x: np.ndarray) -> np.ndarray:
     x = x - state["mean"]
     x = ((x @ state["directions"] if "directions" in state else x) / state["scale"]).astype(np.float32)
-    means = []
-    for part in chunks(len(x), len(state["roots"]) * state["values"].shape[1]):
-        nodes = np.tile(state["roots"], (len(x[part]), 1))
+
+    def leaf_means(rows: np.ndarray) -> np.ndarray:
+        nodes = state["roots"] + zeros_for(rows, 1).astype(int)
         for _ in range(state["depth"]):
-            right = np.take_along_axis(x[part], state["feature"][nodes], axis=1) > state["threshold"][nodes]
-            nodes = state["children"][nodes, right.view(np.int8)]
-        means.append(state["values"][nodes].mean(axis=1, dtype=float))
-    return np.log(np.concatenate(means) + 0.01) if state["classes"] else np.concatenate(means)
+            right = np.take_along_axis(rows, state["feature"][nodes], axis=1) > state["threshold"][nodes]
+            nodes = state["children"].ravel()[2 * nodes + right]
+        return state["values"][nodes].astype(float).mean(axis=1)
+
+    means = by_rows(leaf_means, x, len(state["roots"]) * state["values"].shape[1])
+    return np.log(means + 0.01) if state["classes"] else means
 
 
 def cost(problem: Problem, inputs: str, share: float, trees: int, **_: Any) -> float:
@@ -75,5 +76,6 @@ PLUGIN = Base(
     fit=fit,
     predict=predict,
     cost=cost,
+    predict_cost=lambda problem, trees, **_: 5e-9 * problem.channels + 4e-8 * trees * np.log2(problem.rows),
     applies=lambda problem: problem.rows <= 20_000,
 )

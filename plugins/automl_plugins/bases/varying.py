@@ -5,8 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from automl.fitting.view import chunks
-from automl.plugin import Base, Choice, Problem, State, Sweep, Swept, Training
+from automl.plugin import Base, Choice, Problem, State, Sweep, Swept, Training, by_rows, project
 from automl_plugins.bases import _kernel_ridge, _kernels, _linear, _relevance
 
 _COMPONENTS = 200
@@ -59,11 +58,11 @@ def fit(data: Training, **parameters: Any) -> State:
 
 
 def _predict_one(part: State, x: np.ndarray) -> np.ndarray:
-    scores, outputs = (x - part["mean"]) @ part["directions"], []
-    for rows in chunks(len(scores), len(part["points"])):
-        linear, change = _kernel_parts(scores[rows], part["points"], part["width"])
-        outputs.append((linear + part["share"] * change) @ part["dual"])
-    return np.concatenate(outputs) + part["intercept"]
+    def outputs(scores: np.ndarray) -> np.ndarray:
+        linear, change = _kernel_parts(scores, part["points"], part["width"])
+        return linear @ part["dual"] + part["share"] * (change @ part["dual"])
+
+    return by_rows(outputs, project(part, x), _kernels.CACHE_FACTOR * len(part["points"])) + part["intercept"]
 
 
 def _cautions(rows: int, caution: Any) -> list[float]:
@@ -103,6 +102,8 @@ PLUGIN = Base(
     predict=lambda state, x: np.hstack([_predict_one(part, x) for part in state["parts"]]),
     sweep=sweep,
     cost=cost,
+    predict_cost=lambda problem, **_: _kernels.predict_cost(problem, _COMPONENTS) + 8e-9 * problem.rows,
+    projections=_kernels.parts,
     applies=lambda problem: problem.rows <= _MOST_ROWS and problem.rows * problem.channels < _relevance.MOST_VALUES,
     per_target=True,
 )

@@ -3,7 +3,7 @@
 import torch
 from torch import nn
 
-from automl.nets.assemble import ACTIVATIONS
+from automl.plugin.nets import ACTIVATIONS
 
 
 def finish(width: int, norm: type[nn.Module] | None, activation: str, dropout: float = 0.0) -> list[nn.Module]:
@@ -46,10 +46,11 @@ class Recurrent(nn.Module):
         super().__init__()
         self.patch = -(-length // steps)
         self.padding = -length % self.patch
+        self.patched = (channels, (length + self.padding) // self.patch, self.patch)
         self.cell = {"simple": nn.RNN, "gru": nn.GRU, "lstm": nn.LSTM}[cell](
             channels * self.patch, width, batch_first=True
         )
 
     def forward(self, x: torch.Tensor) -> torch.Tensor:
-        patches = nn.functional.pad(x, (0, self.padding)).unflatten(2, (-1, self.patch)).transpose(1, 2)
+        patches = nn.functional.pad(x, (0, self.padding)).reshape(-1, *self.patched).transpose(1, 2)
         return self.cell(patches.flatten(2))[0].transpose(1, 2)

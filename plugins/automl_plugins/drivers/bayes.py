@@ -5,8 +5,7 @@ from collections import deque
 from dataclasses import dataclass, field
 from typing import Any
 
-from automl.plugin import Choice, Decision, Driver, Float, Int, Outcome, Proposal, Space
-from automl.space.walk import DeadEnd, identity
+from automl.plugin import Choice, DeadEnd, Decision, Driver, Float, Int, Outcome, Proposal, Space, identity
 
 # The sampler's time per proposal grows with the history that it sees.
 _LONGEST_HISTORY = 150

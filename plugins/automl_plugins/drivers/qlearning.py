@@ -8,9 +8,7 @@ from collections.abc import Generator, Hashable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Literal, NamedTuple
 
-from automl.plugin import WAIT, Driver, Fixed, Float, Outcome, Proposal, Space
-from automl.space.growth import Growth, Position
-from automl.space.walk import identity
+from automl.plugin import WAIT, Driver, Fixed, Float, Growth, Outcome, Position, Proposal, Space, identity
 
 _REPLAYED_EPISODES = 4
 # New episodes are started until this many wait for each running trial.

@@ -4,8 +4,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from automl.data.cells import to_text
-from automl.errors import listing
+from automl.plugin import listing, to_text
 from automl_plugins.readers._arrays import Variable
 
 

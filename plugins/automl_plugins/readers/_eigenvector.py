@@ -7,8 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from automl.data.cells import spectrum_columns, to_text
-from automl.plugin import SpectrumUnits, UserError
+from automl.plugin import SpectrumUnits, UserError, spectrum_columns, to_text
 from automl_plugins.readers._arrays import Dimension, Variable
 
 

@@ -4,9 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from automl.data.units import ABSORBANCE, RATIOS
-from automl.errors import listing
-from automl.plugin import SpectrumUnits, UserError, check_size
+from automl.plugin import ABSORBANCE, RATIOS, SpectrumUnits, UserError, check_size, listing
 from automl_plugins.readers._jcamp_blocks import Block, DataRecord
 from automl_plugins.readers._jcamp_header import Concentration, Header, concentrations_of, header_of
 from automl_plugins.readers._jcamp_points import Points, read_points

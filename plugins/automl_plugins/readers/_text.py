@@ -9,9 +9,16 @@ from dataclasses import replace
 from itertools import chain
 from pathlib import Path
 
-from automl.data.grid import read_grid_parts
-from automl.data.shapes.rows import FEWEST_POINTS, is_number
-from automl.plugin import ReadOptions, SpectrumUnits, Table, UserError, check_size
+from automl.plugin import (
+    FEWEST_POINTS,
+    ReadOptions,
+    SpectrumUnits,
+    Table,
+    UserError,
+    check_size,
+    is_number,
+    read_grid_parts,
+)
 
 Cells = Iterator[list[str]]
 

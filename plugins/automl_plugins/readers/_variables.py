@@ -6,9 +6,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from automl.data.cells import to_numbers
-from automl.errors import listing
-from automl.plugin import ReadOptions, SpectrumUnits, Table, UserError
+from automl.plugin import ReadOptions, SpectrumUnits, Table, UserError, listing, to_numbers
 from automl_plugins.readers._array_columns import RowColumns, excluded_rows
 from automl_plugins.readers._arrays import Variable
 

@@ -3,9 +3,17 @@
 from dataclasses import replace
 from pathlib import Path
 
-from automl.data.cells import doubtful_mark, proven_mark, to_text
-from automl.data.columns import MarkSource
-from automl.plugin import Reader, ReadOptions, Table, UserError, read_grid_parts
+from automl.plugin import (
+    MarkSource,
+    Reader,
+    ReadOptions,
+    Table,
+    UserError,
+    doubtful_mark,
+    proven_mark,
+    read_grid_parts,
+    to_text,
+)
 
 # Beside a sheet of this many times more channels, a sheet of a few numbered columns holds lab values.
 _WIDER, _MOST_LAB_COLUMNS = 4, 30

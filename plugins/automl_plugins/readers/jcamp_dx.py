@@ -7,8 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from automl.errors import listing
-from automl.plugin import Reader, ReadOptions, Table, UserError, check_size, stack_alike
+from automl.plugin import Reader, ReadOptions, Table, UserError, check_size, listing, stack_alike
 from automl_plugins.readers._jcamp_blocks import read_blocks
 from automl_plugins.readers._jcamp_spectra import JcampSpectrum, read_spectra
 

@@ -6,8 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from automl.data.cells import to_text
-from automl.plugin import Reader, ReadOptions, Table
+from automl.plugin import Reader, ReadOptions, Table, to_text
 from automl_plugins.readers._arrays import Variable
 from automl_plugins.readers._eigenvector import dataset_variable, is_dataset
 from automl_plugins.readers._matlab_files import Unreadable, load_variables

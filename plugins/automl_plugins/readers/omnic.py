@@ -3,8 +3,7 @@
 from pathlib import Path
 from typing import NamedTuple
 
-from automl.errors import listing
-from automl.plugin import Reader, ReadOptions, SpectrumUnits, Table, UserError, from_array, stack_alike
+from automl.plugin import Reader, ReadOptions, SpectrumUnits, Table, UserError, from_array, listing, stack_alike
 from automl_plugins.readers._binary import INTERFEROGRAM, SINGLE_BEAM, FileBytes, check_points, even_axis
 
 SIGNATURE, SERIES_SIGNATURE = b"Spectral Data File", b"Spectral Exte File"

@@ -4,8 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
-from automl.errors import listing
-from automl.plugin import Reader, ReadOptions, SpectrumUnits, Table, UserError
+from automl.plugin import Reader, ReadOptions, SpectrumUnits, Table, UserError, listing
 from automl_plugins.readers._binary import INTERFEROGRAM, SINGLE_BEAM, FileBytes, even_axis
 from automl_plugins.readers._opus_blocks import (
     COMPACT,

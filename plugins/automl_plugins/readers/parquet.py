@@ -2,8 +2,7 @@
 
 from pathlib import Path
 
-from automl.data.table import check_size
-from automl.plugin import Reader, ReadOptions, Table, from_frame
+from automl.plugin import Reader, ReadOptions, Table, check_size, from_frame
 
 
 def read(path: Path, options: ReadOptions) -> list[Table]:

@@ -5,8 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from automl.errors import listing
-from automl.plugin import Reader, ReadOptions, SpectrumUnits, Table, UserError, check_size
+from automl.plugin import Reader, ReadOptions, SpectrumUnits, Table, UserError, check_size, listing
 from automl_plugins.readers._binary import FileBytes, check_points, checked_axis, field_text
 
 SIGNATURE = b"WDF1"

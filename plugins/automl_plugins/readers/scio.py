@@ -3,8 +3,7 @@
 import re
 from pathlib import Path
 
-from automl.data.cells import to_number
-from automl.plugin import Reader, ReadOptions, SpectrumUnits, Table
+from automl.plugin import Reader, ReadOptions, SpectrumUnits, Table, to_number
 from automl_plugins.readers._text import Cells, read_text
 
 _CHANNEL = re.compile(r"\s*(?P<signal>spectrum|wr_raw|sample_raw)_(?P<number>[\d.]+)(\s*\+\s*(?P<added>[\d.]+))?\s*")

@@ -4,8 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
-from automl.errors import listing
-from automl.plugin import Reader, ReadOptions, Table, UserError, check_size, from_array, stack_alike
+from automl.plugin import Reader, ReadOptions, Table, UserError, check_size, from_array, listing, stack_alike
 from automl_plugins.readers._binary import FileBytes, checked_axis, even_axis
 from automl_plugins.readers._spc_header import SUBFILE_HEADER_SIZE, SpcFlag, SpcHeader, read_header
 

@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from automl.fitting.classes import softmax
-from automl.plugin import State
+from automl.plugin import State, softmax
 from automl_plugins.bases._kernels import square_distances
 
 SMALLEST = 10

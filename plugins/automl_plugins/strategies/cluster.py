@@ -6,8 +6,6 @@ from typing import Any
 
 import numpy as np
 
-from automl.fitting.classes import softmax
-from automl.fitting.slots import explain_slot, fold_cost, in_time, needs_tuning
 from automl.plugin import (
     Candidate,
     Choice,
@@ -19,9 +17,16 @@ from automl.plugin import (
     Strategy,
     Swept,
     Training,
+    explain_slot,
     fit_slots,
+    fold_cost,
+    in_time,
+    is_traced,
+    needs_tuning,
     predict_slot,
+    softmax,
     tune_slot,
+    zeros_for,
 )
 from automl_plugins.strategies._partition import SMALLEST, fit_assigner, membership, partition
 
@@ -86,15 +91,18 @@ def fit_many(trainings: Sequence[Training], local: Candidate, weighted: bool, **
 def predict(state: State, x: np.ndarray) -> np.ndarray:
     weights = membership(state["assigner"], _scores(state, x))
     if not state["weighted"]:
-        weights = np.eye(weights.shape[1])[weights.argmax(axis=1)]
-    total = np.zeros((len(x), state["means"].shape[1]))
-    for weight, local, mean in zip(weights.T, state["locals"], state["means"], strict=True):
-        if not (rows := weight > 1e-9).any():
+        weights = weights.argmax(axis=1, keepdims=True) == np.arange(weights.shape[1])
+    total = zeros_for(x, state["means"].shape[1])
+    for place, (local, mean) in enumerate(zip(state["locals"], state["means"], strict=True)):
+        weight = weights[:, place, None]
+        # An exported graph cannot skip rows, so there every local model predicts them all.
+        rows: Any = slice(None) if is_traced(x) else np.flatnonzero(weight > 1e-9)
+        if not (is_traced(x) or len(rows)):
             continue
         outputs = mean if local is None else predict_slot(local, x[rows])
         if state["classes"] and local is not None:
             outputs = softmax(np.where(mean > 0, outputs, -np.inf))
-        total[rows] += weight[rows, None] * outputs
+        total[rows] += weight[rows] * outputs
     return np.log(total + 1e-3) if state["classes"] else total
 
 

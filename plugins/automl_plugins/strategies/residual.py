@@ -7,8 +7,6 @@ from typing import Any
 
 import numpy as np
 
-from automl.fitting.classes import discriminant, fit_temperature, softmax
-from automl.fitting.slots import fold_cost, model_of, needs_tuning
 from automl.plugin import (
     Candidate,
     Choice,
@@ -19,8 +17,15 @@ from automl.plugin import (
     State,
     Strategy,
     Training,
+    discriminant,
     fit_slots,
+    fit_temperature,
+    fold_cost,
+    model_of,
+    needs_tuning,
+    predict_cost,
     predict_slot,
+    softmax,
     sweep_slot,
     tune_slot,
 )
@@ -137,4 +142,7 @@ PLUGIN = Strategy(
     explain=explain,
     settle=settle,
     cost=cost,
+    predict_cost=lambda problem, linear, nonlinear, **_: (
+        predict_cost(linear, problem) + _INNER_FOLDS * predict_cost(nonlinear, problem)
+    ),
 )

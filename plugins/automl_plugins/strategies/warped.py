@@ -5,7 +5,6 @@ from dataclasses import replace
 
 import numpy as np
 
-from automl.fitting.slots import fold_cost
 from automl.plugin import (
     Candidate,
     Problem,
@@ -15,6 +14,8 @@ from automl.plugin import (
     Sweep,
     Training,
     fit_slots,
+    fold_cost,
+    model_of,
     predict_slot,
     sweep_slot,
 )
@@ -41,6 +42,11 @@ def predict(state: State, x: np.ndarray) -> np.ndarray:
     return _squared(predict_slot(state["inner"], x), state["origin"])
 
 
+def projections(state: State) -> Sequence[State]:
+    inner, model = state["inner"], model_of(state["inner"])
+    return model.projections(inner["state"]) if model.projections and not inner["steps"] else []
+
+
 def sweep(folds: Sequence[Training], inner: Candidate) -> Sweep:
     rooted, origins = _rooted(folds)
     found = sweep_slot(inner, rooted)
@@ -60,6 +66,7 @@ PLUGIN = Strategy(
     predict=predict,
     sweep=sweep,
     cost=cost,
+    projections=projections,
     applies=lambda problem: not problem.classes,
     per_target=True,
 )

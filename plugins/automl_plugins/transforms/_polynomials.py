@@ -2,6 +2,8 @@
 
 import numpy as np
 
+WITHOUT_FORMULA = "For each basis_k, x = x - sum(x * basis_k) * basis_k"
+
 
 def polynomials(axis: np.ndarray, order: int) -> np.ndarray:
     """An orthonormal basis, shape (channels, order + 1), that leaves a few channels' freedom."""

@@ -13,4 +13,9 @@ def apply(state: State, x: np.ndarray) -> np.ndarray:
     return -np.log10(np.maximum(x, darkest))
 
 
-PLUGIN = Transform("absorbance", "The negative logarithm of a transmittance or reflectance", apply=apply)
+PLUGIN = Transform(
+    "absorbance",
+    "The negative logarithm of a transmittance or reflectance",
+    apply=apply,
+    formula=lambda _: (f"x = -log10(max(x, {_DARKEST_SHARE} * the spectrum's largest |x|))", {}),
+)

@@ -20,4 +20,7 @@ PLUGIN = Transform(
     parameters={"power": Choice([1.0, 0.5])},
     fit=fit,
     apply=lambda state, x: (x - state["mean"]) * state["factor"],
+    formula=lambda state: ("x = (x - mean) * factor", {"mean": state["mean"], "factor": state["factor"]}),
+    transpose=lambda state, matrix, _: state["factor"][:, None] * matrix,
+    seconds_per_value=3e-9,
 )

@@ -1,8 +1,14 @@
 """Baseline correction by asymmetric least squares."""
 
+from typing import Any
+
 import numpy as np
 
-from automl.plugin import Choice, Layout, State, Transform
+from automl.plugin import Choice, Layout, State, Transform, is_traced, scan
+
+_SOLVES = 11
+# From this many rows, a loop over the channels is quicker than one over the rows.
+_MANY_ROWS = 100
 
 
 def fit(x: np.ndarray, layout: Layout, stiffness: float, asymmetry: float) -> State:
@@ -11,10 +17,58 @@ def fit(x: np.ndarray, layout: Layout, stiffness: float, asymmetry: float) -> St
 
 
 def apply(state: State, x: np.ndarray) -> np.ndarray:
+    if is_traced(x) or len(x) >= _MANY_ROWS:
+        return x - _baselines(state, np.copy(x.T, order="C")).T
     from pybaselines import Baseline
 
-    fitter = Baseline(check_finite=False)
-    return x - np.array([fitter.asls(row, lam=state["penalty"], p=state["asymmetry"], max_iter=10)[0] for row in x])
+    fitter, options = Baseline(check_finite=False), {"lam": state["penalty"], "p": state["asymmetry"]}
+    return x - np.array([fitter.asls(row, max_iter=_SOLVES - 1, **options)[0] for row in x])
+
+
+def _baselines(state: State, y: np.ndarray) -> np.ndarray:
+    """Do as pybaselines does for one spectrum, for all the columns of `y` at once."""
+    weights, found = 0 * y + 1, y.copy()
+    active: Any = slice(None) if is_traced(y) else np.arange(y.shape[1])
+    for _ in range(_SOLVES):
+        found[:, active] = baselines = _smoothed(y, weights, state["penalty"])
+        earlier, weights = weights, np.where(y > baselines, state["asymmetry"], 1 - state["asymmetry"])
+        if not is_traced(y):
+            # A spectrum whose weights stand still is finished.
+            moving = np.flatnonzero((weights != earlier).any(axis=0))
+            active, y, weights = active[moving], y.take(moving, axis=1), weights.take(moving, axis=1)
+            if not len(moving):
+                break
+    return found
+
+
+def _smoothed(y: np.ndarray, weights: np.ndarray, penalty: float) -> np.ndarray:
+    """Solve (W + penalty D'D) z = W y by factoring it as L P L', where D takes second differences."""
+    rows_of_d = np.ones(y.shape[0] - 2)
+    # The matrix's diagonal, and the two before it, each with its row's index.
+    diagonal, first, second = (penalty * np.convolve(rows_of_d, taps) for taps in ([1, 4, 1], [0, -2, -2], [0, 0, 1]))
+
+    def eliminate(carried: Any, entry: Any, right: Any, near: Any, far: Any) -> Any:
+        last_pivot, older_pivot, last_factor, last_sum, older_sum = carried
+        far_factor, coupling = far / older_pivot, near - far * last_factor
+        factor = coupling / last_pivot
+        pivot = entry - factor * coupling - far_factor * far
+        total = right - factor * last_sum - far_factor * older_sum
+        return (pivot, last_pivot, factor, total, last_sum), (total / pivot, factor, far_factor)
+
+    def substitute(carried: Any, value: Any, factor: Any, far_factor: Any) -> Any:
+        next_term, later_term = carried
+        solution = value - next_term
+        return (later_term + factor * solution, far_factor * solution), (solution,)
+
+    zero = 0 * y[0]
+    start = (zero + 1, zero + 1, zero, zero, zero)
+    factors = scan(eliminate, start, weights + diagonal[:, None], weights * y, first, second)
+    return scan(substitute, (zero, zero), *(own[::-1] for own in factors))[0][::-1]
+
+
+def formula(state: State) -> tuple[str, dict[str, np.ndarray]]:
+    options = f"lambda = {state['penalty']:.12g}, p = {state['asymmetry']:g}, second differences, {_SOLVES} solves"
+    return f"x = x - its baseline by Eilers and Boelens' asymmetric least squares ({options}, from weights of 1).", {}
 
 
 PLUGIN = Transform(
@@ -23,7 +77,9 @@ PLUGIN = Transform(
     parameters={"stiffness": Choice([0.02, 0.005, 0.05]), "asymmetry": Choice([0.01, 0.001, 0.1])},
     fit=fit,
     apply=apply,
+    formula=formula,
     learns=False,
     needs_order=True,
-    seconds_per_value=1.5e-6,
+    seconds_per_value=4e-7,
+    rows_at_once=2500,
 )

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from automl.plugin import Int, Layout, State, Transform
-from automl_plugins.transforms._polynomials import polynomials, without
+from automl.plugin import Int, Layout, State, Transform, named_columns
+from automl_plugins.transforms._polynomials import WITHOUT_FORMULA, polynomials, without
 
 
 def fit(x: np.ndarray, layout: Layout, order: int) -> State:
@@ -20,11 +20,19 @@ def apply(state: State, x: np.ndarray) -> np.ndarray:
     return corrected + (state["reference"] - shape)
 
 
+def formula(state: State) -> tuple[str, dict[str, np.ndarray]]:
+    shape = state["shape"]
+    vectors = {"probe": shape / max(shape @ shape, 1e-300), "level": state["reference"] - shape}
+    words = f"scale = sum(x * probe). {WITHOUT_FORMULA}. Then x = x / scale + level."
+    return words, vectors | named_columns("basis", state["basis"])
+
+
 PLUGIN = Transform(
     "emsc",
     "Correct scale and a polynomial baseline against the mean spectrum",
     parameters={"order": Int(0, 6, default=2)},
     fit=fit,
     apply=apply,
+    formula=formula,
     needs_order=True,
 )

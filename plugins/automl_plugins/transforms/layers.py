@@ -24,13 +24,21 @@ def apply(state: State, x: np.ndarray) -> np.ndarray:
     return np.hstack([version * factor for version, factor in zip(_versions(state, x), state["factors"], strict=True)])
 
 
+def formula(state: State) -> tuple[str, dict[str, np.ndarray]]:
+    first, second = (savgol.formula(own)[0] for own in state["filters"])
+    again = ", and then the same three of x after SNV" if state["with_snv"] else ""
+    factors = ", ".join(f"{factor:.12g}" for factor in state["factors"])
+    return f"The layers are x, its first and its second derivative{again}, times {factors}. {first} {second}", {}
+
+
 PLUGIN = Transform(
     "layers",
     "Stack the spectrum with its first and second derivative, each at equal variance",
     parameters={"window": Choice([0.015, 0.007, 0.035]), "with_snv": Choice([False, True])},
     fit=fit,
     apply=apply,
+    formula=formula,
     layout=lambda state, layout: replace(layout, layers=len(state["factors"])),
     needs_order=True,
-    seconds_per_value=3e-7,
+    seconds_per_value=5e-8,
 )

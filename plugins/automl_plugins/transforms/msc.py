@@ -10,5 +10,6 @@ PLUGIN = Transform(
     "Correct offset and scale against the mean spectrum",
     fit=partial(emsc.fit, order=0),
     apply=emsc.apply,
+    formula=emsc.formula,
     needs_order=True,
 )

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from automl.plugin import Int, Layout, State, Transform
+from automl.plugin import Int, Layout, State, Transform, named_columns
 
 
 def fit(x: np.ndarray, layout: Layout, y: np.ndarray, components: int) -> State:
@@ -21,12 +21,20 @@ def apply(state: State, x: np.ndarray) -> np.ndarray:
     return x - (x - state["mean"]) @ state["weights"] @ state["loadings"]
 
 
+def formula(state: State) -> tuple[str, dict[str, np.ndarray]]:
+    vectors = named_columns("weights", state["weights"]) | named_columns("loadings", state["loadings"].T)
+    words = "For each k, t_k = sum((x - mean) * weights_k). Then x = x - the sum of t_k * loadings_k."
+    return words, {"mean": state["mean"]} | vectors
+
+
 PLUGIN = Transform(
     "osc",
     "Remove the largest variation that is unrelated to the targets",
     parameters={"components": Int(1, 4, default=1)},
     fit=fit,
     apply=apply,
+    formula=formula,
+    transpose=lambda state, matrix, _: matrix - state["weights"] @ (state["loadings"] @ matrix),
     needs_targets=True,
     seconds_per_value=2e-6,
 )

@@ -17,5 +17,7 @@ PLUGIN = Transform(
     "A root of each value, keeping its sign: for counts, as in mass spectra",
     parameters={"power": Choice([_SQUARE_ROOT, 0.25])},
     apply=apply,
+    formula=lambda state: (f"x = sign(x) * |x| ^ {state.get('power', _SQUARE_ROOT)}", {}),
+    seconds_per_value=1.5e-8,
     version=2,
 )

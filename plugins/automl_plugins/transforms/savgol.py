@@ -7,6 +7,8 @@ import numpy as np
 
 from automl.plugin import Choice, Layout, Problem, State, Transform
 
+_BLOCK = 48
+
 
 def window_channels(window: float, channels: int, degree: int) -> int:
     """An odd count of channels. A window under 1 is a share of the axis."""
@@ -35,20 +37,46 @@ def fit(x: np.ndarray, layout: Layout, window: float, derivative: int, degree: i
     return {"stretches": stretches}
 
 
-def apply(state: State, x: np.ndarray) -> np.ndarray:
-    # scipy.signal has this filter too, but takes longer to import than a search on a small file.
-    from scipy.ndimage import correlate1d
+def _pieces(state: State) -> list[tuple[slice, np.ndarray]]:
+    """Return the filter as small matrices, each for the next few channels. Products beat a convolution severalfold."""
+    if "_pieces" not in state:
+        pieces = []
+        for stretch in state["stretches"]:
+            start, end, solve, evaluate = (stretch[key] for key in ("start", "end", "fit", "evaluate"))
+            window, half = len(evaluate), len(evaluate) // 2
+            band = np.zeros((_BLOCK + window - 1, _BLOCK))
+            band[np.arange(_BLOCK) + np.arange(window)[:, None], np.arange(_BLOCK)] = (evaluate[half] @ solve)[:, None]
+            pieces.append((slice(start, start + window), (evaluate[:half] @ solve).T))
+            for first in range(start, end - window + 1, _BLOCK):
+                count = min(_BLOCK, end - window + 1 - first)
+                pieces.append((slice(first, first + count + window - 1), band[: count + window - 1, :count]))
+            pieces.append((slice(end - window, end), (evaluate[half + 1 :] @ solve).T))
+        state["_pieces"] = [(source, matrix) for source, matrix in pieces if matrix.size]
+    return state["_pieces"]
 
-    result = np.empty_like(x)
-    for stretch in state["stretches"]:
-        part = slice(stretch["start"], stretch["end"])
-        solve, evaluate, source, target = stretch["fit"], stretch["evaluate"], x[:, part], result[:, part]
-        window, half = len(evaluate), len(evaluate) // 2
-        correlate1d(source, evaluate[half] @ solve, axis=1, output=target)
-        if half:
-            target[:, :half] = source[:, :window] @ solve.T @ evaluate[:half].T
-            target[:, -half:] = source[:, -window:] @ solve.T @ evaluate[-half:].T
+
+def apply(state: State, x: np.ndarray) -> np.ndarray:
+    return np.hstack([x[:, source] @ matrix for source, matrix in _pieces(state)])
+
+
+def transpose(state: State, matrix: np.ndarray, channels: int) -> np.ndarray:
+    result, done = np.zeros(matrix.shape), 0
+    for source, piece in _pieces(state):
+        result[source] += piece @ matrix[done : done + piece.shape[1]]
+        done += piece.shape[1]
     return result
+
+
+def formula(state: State) -> tuple[str, dict[str, np.ndarray]]:
+    sentences = [
+        "Savitzky-Golay, with derivatives per channel step. Near an end, the polynomial of the end's window is used."
+    ]
+    for own in state["stretches"]:
+        taps = ", ".join(f"{tap:.12g}" for tap in own["evaluate"][len(own["evaluate"]) // 2] @ own["fit"])
+        sentences.append(
+            f"In channels {own['start'] + 1} to {own['end']}, a window's weights from left to right are {taps}."
+        )
+    return " ".join(sentences), {}
 
 
 PLUGIN = Transform(
@@ -61,8 +89,10 @@ PLUGIN = Transform(
     },
     fit=fit,
     apply=apply,
+    formula=formula,
+    transpose=transpose,
     settle=settle,
     learns=False,
     needs_order=True,
-    seconds_per_value=2e-8,
+    seconds_per_value=1e-8,
 )

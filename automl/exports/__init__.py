@@ -1,0 +1,1 @@
+"""A calibration in forms that other software reads."""
