@@ -17,6 +17,7 @@ from automl.data.layout import Layout
 from automl.data.table import ReadOptions, Table
 from automl.errors import choose
 from automl.fitting import explanations
+from automl.fitting.folding import folded
 from automl.fitting.preprocess import preprocess
 from automl.fitting.slots import fit_slots, model_of, predict_slot, settle, slot_inputs, sweep_slot, tune_slot
 from automl.fitting.state import digest
@@ -103,7 +104,10 @@ def _fit(record: Any, data: Training, problem: Problem) -> State:
         steps = settle(default_candidate("pls", transforms=[{"transform": record.name, **defaults}]), problem)[
             "transforms"
         ]
-        return {"steps": preprocess(data, steps)[1]}
+        fitted_steps = preprocess(data, steps)[1]
+        if record.transpose:
+            _check_transpose(record, fitted_steps[0]["state"], data.x_test)
+        return {"steps": fitted_steps}
     is_block = record.kind == "block"
     candidate = (
         default_candidate("network", blocks=[{"block": record.name, **defaults}])
@@ -116,6 +120,8 @@ def _fit(record: Any, data: Training, problem: Problem) -> State:
     _require(
         outputs.shape == (_HELD, data.y.shape[1]), f"predict gave shape {outputs.shape}, not {(_HELD, data.y.shape[1])}"
     )
+    quick = predict_slot(folded(fitted, _CHANNELS), data.x_test)
+    _require(np.allclose(quick, outputs, atol=1e-6 * np.abs(outputs).max()), "its projections change its predictions")
     inputs = slot_inputs(fitted, data.x_test)
     wrong = explanations.faults(explanations.as_given(model_of(fitted), fitted["state"], inputs), inputs)
     _require(not wrong, "; ".join(f"in explain, {name} {fault}" for name, fault in wrong.items()))
@@ -126,6 +132,12 @@ def _fit(record: Any, data: Training, problem: Problem) -> State:
             "sweep and fit disagree at one setting",
         )
     return fitted
+
+
+def _check_transpose(record: Any, state: State, x: np.ndarray) -> None:
+    after = record.apply(state, x) - record.apply(state, 0 * x)
+    through = x @ record.transpose(state, np.eye(after.shape[1]), x.shape[1])
+    _require(np.allclose(through, after, atol=1e-8 * np.abs(after).max()), "transpose and apply disagree")
 
 
 def _apply(fitted: State, x: np.ndarray) -> np.ndarray:

@@ -27,9 +27,9 @@ _OBJECTS_PER_COLLECTION = 100_000
 
 def cores() -> int:
     """The processors that we may use, within any container's quota."""
-    count = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    count = os.process_cpu_count() or 1
     with contextlib.suppress(OSError, ValueError):
-        quota, period = Path("/sys/fs/cgroup/cpu.max").read_text().split()
+        quota, period = Path("/sys/fs/cgroup/cpu.max").read_text("ascii").split()
         count = min(count, max(1, int(quota) // int(period)))
     return count
 
@@ -55,6 +55,9 @@ def helper_environment(threads: int) -> dict[str, str]:
         "PYTHONPATH": os.pathsep.join(str(Path(entry).resolve()) for entry in sys.path if entry),
         # A user's random.py in the working folder must not stand in for the real one.
         "PYTHONSAFEPATH": "1",
+        # On Windows, the Fortran runtime under some builds of scipy would end the process on Ctrl-C.
+        "FOR_DISABLE_CONSOLE_CTRL_HANDLER": "1",
+        "PYTHONIOENCODING": "utf-8",
         "PYTHONUSERBASE": site.getuserbase(),
         # numpy and scipy each bring a pool of threads, and an idle one must not spin against the other.
         "OPENBLAS_THREAD_TIMEOUT": "8",
@@ -86,7 +89,9 @@ class Child:
                 stderr=log,
                 env=os.environ | helper_environment(threads) | dict(env),
                 cwd=cwd,
+                # Ctrl-C goes to a whole group. The first of these makes a new one, and on Windows the second.
                 start_new_session=True,
+                creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
             )
         self._outbox: queue.SimpleQueue[bytes | None] = queue.SimpleQueue()
         threading.Thread(target=self._write, daemon=True).start()
@@ -111,7 +116,7 @@ class Child:
         self._outbox.put(None)
 
     def last_words(self) -> str:
-        lines = self.log.read_text(errors="replace").strip().splitlines() if self.log.exists() else []
+        lines = self.log.read_text("utf-8", errors="replace").strip().splitlines() if self.log.exists() else []
         return lines[-1][:300] if lines else "no message"
 
     def _write(self) -> None:

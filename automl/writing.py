@@ -14,7 +14,13 @@ def replacing(path: Path) -> Iterator[Path]:
     partial = path.with_name(f".{path.name}.{os.getpid()}.partial")
     try:
         yield partial
-        partial.replace(path)
+        try:
+            partial.replace(path)
+        except PermissionError as error:
+            # Windows replaces no file that a program has open.
+            raise PermissionError(
+                f"{path} cannot be replaced. Close it, if Excel or another program has it open."
+            ) from error
     finally:
         partial.unlink(missing_ok=True)
 

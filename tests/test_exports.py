@@ -122,7 +122,6 @@ def test_a_member_that_cannot_be_exported_is_replaced_and_the_estimate_follows(f
     Path("opaque.py").write_text("""
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import PolynomialFeatures
-from sklearn.cross_decomposition import PLSRegression
 from sklearn.decomposition import PCA
 from sklearn.linear_model import Ridge
 from automl.plugin import hookimpl, sklearn_base
@@ -130,10 +129,8 @@ from automl.plugin import hookimpl, sklearn_base
 def automl_base():
     return sklearn_base("opaque", make_pipeline(PCA(5, whiten=True), PolynomialFeatures(), Ridge(0.01)))
 """)
-    both = (
-        "transforms: [snv]\nmodels: [opaque, pls, ridge]\nportfolio: [{views: [[snv]], models: [opaque, pls, ridge]}]"
-    )
-    model = quick(flour, target="protein", space=space(both), plugins=["opaque.py"], trials=3, out="run")
+    both = "transforms: [snv]\nmodels: {opaque: , pls: {components: [4, 5]}}"
+    model = quick(flour, target="protein", space=space(both), plugins=["opaque.py"], trials=9, out="run")
     shown = run("export", "run", "--format", "onnx", "--out", "model.onnx", "--plugin", "opaque.py")
     assert "Left out, since it cannot be written in ONNX: snv > opaque" in shown
     own = json.loads(next(own.value for own in onnx.load("model.onnx").metadata_props if own.key == "estimate"))

@@ -1,3 +1,4 @@
+import ast
 import json
 import re
 import subprocess
@@ -45,6 +46,7 @@ GOOD = Base(
     ("change", "fault"),
     [
         ({"predict": lambda state, x: np.zeros((len(x), 9))}, "shape"),
+        ({"explain": lambda state, x: {"loadings": x}}, "in explain, loadings has the shape"),
         ({"fit": lambda data: {"y": np.random.default_rng().normal(size=data.y.shape[1])}}, "same seed"),
         ({"fit": lambda data: {"y": np.negative(data.y, out=data.y)[0]}}, "changed its inputs"),
         ({"predict": lambda state, x: np.tile(state["y"] + x.mean(), (len(x), 1))}, "a row alone"),
@@ -137,6 +139,20 @@ def test_the_docs_name_every_hook_plugin_and_preset():
         *preset_names(),
     ]
     assert [name for name in names if f"`{name}`" not in text] == []
+
+
+def test_built_in_plugins_import_from_the_public_face_alone():
+    import automl.plugin.nets
+
+    faces = {"automl.plugin": [*automl.plugin.__all__, "nets"], "automl.plugin.nets": automl.plugin.nets.__all__}
+    for file in (Path(__file__).parents[1] / "plugins").rglob("*.py"):
+        for node in ast.walk(ast.parse(file.read_text("utf-8"))):
+            names = [alias.name for alias in node.names] if isinstance(node, ast.Import | ast.ImportFrom) else []
+            module = getattr(node, "module", None)
+            if module and module.partition(".")[0] == "automl":
+                assert set(names) <= set(faces.get(module, ())), file
+            assert module or "automl" not in [name.partition(".")[0] for name in names], file
+    assert all(hasattr(automl.plugin, name) for name in automl.plugin.__all__)
 
 
 def test_the_check_passes_in_a_process_that_has_imported_nothing_yet():

@@ -2,6 +2,7 @@
 
 import io
 import shlex
+import subprocess
 import sys
 import warnings
 from typing import Annotated, Any
@@ -58,7 +59,8 @@ def _print_version(asked: bool) -> None:
 def _before_any_command(
     version: Annotated[bool, typer.Option("--version", callback=_print_version, help="Print the version.")] = False,
 ) -> None:
-    COMMAND_LINE.set(shlex.join(["automl", *sys.argv[1:]]))
+    quoted = subprocess.list2cmdline if sys.platform == "win32" else shlex.join
+    COMMAND_LINE.set(quoted(["automl", *sys.argv[1:]]))
 
 
 def main() -> None:

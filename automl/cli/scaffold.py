@@ -46,7 +46,7 @@ def new_package(kind: str, name: str, folder: Path | None) -> Path:
         raise UserError(f"{folder} exists already.")
     template = (resources.files("automl.cli") / "templates" / f"{kind}.py.txt").read_text("utf-8")
     (folder / "tests").mkdir(parents=True)
-    (folder / "pyproject.toml").write_text(_PYPROJECT.format(**names))
-    (folder / f"{names['module']}.py").write_text(template.replace("NAME", name))
-    (folder / "tests" / f"test_{name}.py").write_text(_TEST.format(**names))
+    (folder / "pyproject.toml").write_text(_PYPROJECT.format(**names), encoding="utf-8")
+    (folder / f"{names['module']}.py").write_text(template.replace("NAME", name), encoding="utf-8")
+    (folder / "tests" / f"test_{name}.py").write_text(_TEST.format(**names), encoding="utf-8")
     return folder

@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 from concurrent.futures import Future
 from dataclasses import KW_ONLY, dataclass, field
 from enum import StrEnum
-from typing import Any, Generic, Protocol, TypeVar
+from typing import Any, Protocol, TypeVar
 
 from automl.plugin.control import RunControl
 
@@ -22,7 +22,7 @@ class Status(StrEnum):
 
 
 @dataclass(frozen=True)
-class Job(Generic[Value]):
+class Job[Value]:
     task: Callable[[Any, RunControl], Value]
     """Called on a worker, with that worker's workspace. It must be picklable."""
     _: KW_ONLY
@@ -40,7 +40,7 @@ class Job(Generic[Value]):
 
 
 @dataclass(kw_only=True)
-class JobResult(Generic[Value]):
+class JobResult[Value]:
     status: Status
     seconds: float = 0.0
     value: Value | None = None

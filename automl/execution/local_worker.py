@@ -1,6 +1,7 @@
 """What runs in a local worker's process. It imports little, so that the worker is set apart before anything slow."""
 
 import os
+import signal
 import sys
 import threading
 import time
@@ -25,6 +26,8 @@ def set_apart(scratch: Path, parent_id: int) -> None:
     """Keep the worker's output from the terminal and Ctrl-C from the worker, and end it when its parent ends."""
     if hasattr(os, "setsid"):
         os.setsid()
+    # Windows has no such call, and loky cannot start a process in a group of its own.
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
     with (scratch / "worker.log").open("ab") as log, Path(os.devnull).open("rb") as nothing:
         for source, stream in ((nothing, 0), (log, 1), (log, 2)):
             os.dup2(source.fileno(), stream)

@@ -147,7 +147,7 @@ class RayExecutor:
 def ray_environment(folder: Path, address: str | None = None) -> dict[str, str]:
     """Return settings under which Ray contacts nobody and, unless it joins a remote cluster, stays on loopback."""
     # Where Ray finds no such file in the home folder, it asks the clouds' metadata addresses where it runs.
-    (folder / "ray_bootstrap_config.yaml").write_text("{}")
+    (folder / "ray_bootstrap_config.yaml").write_text("{}", encoding="ascii")
     settings = {
         "HOME": str(folder),
         "USERPROFILE": str(folder),
@@ -167,5 +167,6 @@ def ray_environment(folder: Path, address: str | None = None) -> dict[str, str]:
         settings["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] = "0"
     if address and (token := Path.home() / ".ray" / "auth_token").is_file():
         (folder / ".ray").mkdir(exist_ok=True)
-        (folder / ".ray" / "auth_token").symlink_to(token)
+        # On Windows a link needs special rights. The folder is private, and goes when the search ends.
+        token.copy_into(folder / ".ray", preserve_metadata=True)
     return settings

@@ -67,18 +67,17 @@ def sklearn_transform(
     from sklearn.utils import get_tags
 
     given = _instance(transformer, parameters or {})
-    packages = _packages([given])
+    packages, tags = _packages([given]), get_tags(given).target_tags
 
     def fit(x: np.ndarray, layout: Layout, y: np.ndarray | None = None, **values: Any) -> State:
-        targets = y[:, 0] if y is not None and y.shape[1] == 1 else y
-        fitted = _prepared(given, values, seed=0).fit(x.copy(), targets)
+        fitted = _prepared(given, values, seed=0).fit(x.copy(), y if y is None or tags.multi_output else _one_column(y))
         kept = fitted.get_support(indices=True) if hasattr(fitted, "get_support") else None
         return {"fitted": _Stored(fitted, packages), "width": np.shape(fitted.transform(x[:2].copy()))[1], "kept": kept}
 
     def apply(state: State, x: np.ndarray) -> np.ndarray:
         return np.array(_fitted(state, packages).transform(np.array(x)), dtype=float)
 
-    usual = {"summary": _summary([given]), "needs_targets": get_tags(given).target_tags.required}
+    usual = {"summary": _summary([given]), "needs_targets": tags.required or hasattr(given, "get_support")}
     return Transform(name, parameters=parameters or {}, fit=fit, apply=apply, layout=_layout_after, **usual | fields)
 
 
@@ -167,6 +166,12 @@ def _class_scores(classifier: Any, x: np.ndarray, classes: int) -> np.ndarray:
     scores = np.tile(own.min(axis=1, keepdims=True) - 1, classes)
     scores[:, classifier.classes_] = own
     return scores
+
+
+def _one_column(y: np.ndarray) -> np.ndarray:
+    """Return the classes' numbers, or else the first target."""
+    are_classes = y.shape[1] > 1 and np.isin(y, (0, 1)).all() and (y.sum(axis=1) == 1).all()
+    return y.argmax(axis=1) if are_classes else y[:, 0]
 
 
 def _layout_after(state: State, layout: Layout) -> Layout:

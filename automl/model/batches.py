@@ -55,7 +55,7 @@ def _linear_algebra() -> ThreadpoolController:
     return ThreadpoolController().select(user_api="blas")
 
 
-def in_batches(function: Callable[[np.ndarray], Result], x: np.ndarray, rows_at_once: int = 0) -> list[Result]:
+def in_batches[Result](function: Callable[[np.ndarray], Result], x: np.ndarray, rows_at_once: int = 0) -> list[Result]:
     """Return the function's result for each batch. It takes no more threads than NumPy is allowed."""
     rows = int(np.clip(_BATCH_VALUES // x.shape[1], _FEWEST_ROWS, _MOST_ROWS))
     rows = max(rows, min(rows_at_once, _LARGEST_BATCH_VALUES // x.shape[1]))

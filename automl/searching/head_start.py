@@ -1,6 +1,7 @@
 """What a search sets going before its data is read, while a core is idle."""
 
 import contextlib
+import os
 import tempfile
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -25,7 +26,7 @@ class HeadStart:
 @contextlib.contextmanager
 def head_start(track: bool) -> Iterator[HeadStart]:
     too_long = len(tempfile.gettempdir()) > _LONGEST_TEMPORARY_PATH
-    parent = "/tmp" if too_long and Path("/tmp").is_dir() else None
+    parent = "/tmp" if too_long and os.name == "posix" and Path("/tmp").is_dir() else None
     with (
         tempfile.TemporaryDirectory(prefix="aml", dir=parent, ignore_cleanup_errors=True) as folder,
         contextlib.closing(Tracker(Path(folder))) if track else contextlib.nullcontext() as tracker,

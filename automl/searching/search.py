@@ -3,6 +3,7 @@
 import contextlib
 import importlib
 import math
+import os
 import random
 import signal
 import threading
@@ -181,8 +182,8 @@ class Search:
         from automl.execution.ray_executor import RayExecutor
 
         np.save(scratch / SPECTRA_FILE, data.x)
-        if data.x.size > LARGE:
-            # From here on, this process shares the workers' copy.
+        if data.x.size > LARGE and os.name == "posix":
+            # From here on, this process shares the workers' copy. Windows could then not delete it.
             data.x = np.load(scratch / SPECTRA_FILE, mmap_mode="r")
         self._exits.enter_context(threadpool_limits(1))
         if name == "local":
