@@ -55,7 +55,11 @@ def test_a_year_is_no_wavelength(axis, years, level, first):
 @given(st.lists(st.integers(0, 399), min_size=12, max_size=80, unique=True), st.booleans())
 def test_any_choice_of_channels_stays_whole(chosen, in_order):
     frame = wide(np.arange(1700, 2500, 2)).iloc[:, sorted(chosen) if in_order else chosen]
-    assert len(load_table(frame).axis) == len(load_table(frame[:1]).axis) == len(chosen)
+    assert len(load_table(frame).axis) == len(chosen)
+    # One row cannot show that a lone channel is no year. A model that needs it still finds it.
+    one = load_table(frame[:1])
+    assert all(1900 <= float(name) <= 2100 for name in one.columns)
+    assert len(one.with_channels(np.array(list(one.columns), dtype=float)).axis) == len(chosen)
 
 
 def test_fatty_acids_and_repeats_are_no_spectrum():

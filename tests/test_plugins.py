@@ -124,7 +124,8 @@ def test_the_tutorial(flour):
     for name, code in re.findall(r"```python\n# (\w+\.py)\n(.*?)```", page, re.DOTALL):
         Path(name).write_text(code)
     Path("mine.yaml").write_text(re.search(r"```yaml\n(.*?)```", page, re.DOTALL)[1])
-    assert run("plugins", "check", "--plugin", "elastic.py", "--plugin", "gated.py").count("ok ") == 2
+    assert run("plugins", "check", *(f"--plugin={file}" for file in Path().glob("*.py"))).count("ok ") == 6
+    assert quick(flour, plugins=["climb.py"], driver="climb", space="linear").summary["trials"] == 6
     model = quick(flour, plugins=["elastic.py", "gated.py"], space="mine.yaml", trials=2, driver="random")
     assert model.summary["families"].keys() == {"residual"}
 

@@ -149,7 +149,7 @@ def with_columns(table: Table, values: Any, stem: str) -> tuple[Table, list[str]
     if len(cells) != len(table):
         raise UserError(f"There are {len(table)} spectra but {len(cells)} rows of {stem}.")
     if hasattr(values, "isna"):
-        cells = np.where(np.asarray(values.isna()).reshape(cells.shape), None, cells)  # type: ignore[call-overload]
+        cells = np.where(np.asarray(values.isna()).reshape(cells.shape), None, cells)
     numbered = (
         [f"{stem}{place + 1}" for place in range(cells.shape[1])]
         if cells.shape[1] > 1

@@ -192,7 +192,7 @@ class QuickSplits:
         chosen, unserved = [], set(partner.tolist())
         while unserved:
             gains = [len(unserved.intersection(partner[own].tolist())) for own in own_places]
-            chosen.append(int(np.argmax(gains)))
-            unserved -= set(partner[own_places[chosen[-1]]].tolist())
+            chosen.append(best := int(np.argmax(gains)))
+            unserved -= set(partner[own_places[best]].tolist())
         places = np.concatenate([own_places[pair] for pair in chosen])
         return cls(Folds([pairs[pair] for pair in chosen], "each block left out once"), places, partner[places])

@@ -52,7 +52,7 @@ def find_units(table: Table, likeness: Likeness, naming: Naming, known: Links, n
     evidence["consecutive equal lab values"] = replicates.unless_chance(runs, rows, asked, *evidence.values())
     evidence["near-identical spectra"] = close
     so_far = replicates.connect(rows, *evidence.values())
-    evidence["the old model"] = known[so_far[known[:, 0]] != so_far[known[:, 1]]]
+    evidence["the old model"] = replicates.joining(known, so_far)
     samples = replicates.connect(rows, *evidence.values())
     if (count := samples.max() + 1) < rows:
         reasons = listing(reason for reason, links in evidence.items() if len(links))

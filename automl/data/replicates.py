@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-Links = np.ndarray
+type Links = np.ndarray
 """Pairs of rows, shape (pairs, 2)."""
 
 MIN_SAMPLES = 5
@@ -93,6 +93,12 @@ def _share_within(values: np.ndarray, links: Links) -> float:
             cap = np.quantile(usual[usual > 0], 0.75)
             ratios.append(np.minimum(linked, cap).mean() / np.minimum(usual, cap).mean())
     return float(np.mean(np.square(ratios))) if ratios else 1.0
+
+
+def joining(links: Links, sets: np.ndarray) -> Links:
+    """Return the links whose two rows are in different sets so far."""
+    one, other = sets[links].T
+    return links[one != other]
 
 
 def cut_across(links: Links, others: Links, rows: int) -> bool:
@@ -187,7 +193,7 @@ def _isolated_sets(points: np.ndarray, y: np.ndarray, classes: bool) -> Links:
         rows = sorted(found)
         alike = np.array_equal(y[rows], y[rows[:1] * len(rows)], equal_nan=True)
         # A tight set may also be a kind of material, or a whole class.
-        whole_class = classes and alike and (y[:, y[rows[0]].argmax()].sum() == len(rows))
+        whole_class = classes and alike and y[rows[0]] @ y.sum(axis=0) == len(rows)
         if len(votes) > len(rows) / 2 and (alike or (len(rows) <= MOST_SCANS and all(votes))) and not whole_class:
             links += [(rows[0], row) for row in rows[1:]]
     return np.array(links, dtype=int).reshape(-1, 2)

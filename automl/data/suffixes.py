@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from automl.data.replicates import MIN_SAMPLES, MOST_SCANS, Likeness, Links, connect, same_value
+from automl.data.replicates import MIN_SAMPLES, MOST_SCANS, Likeness, Links, connect, joining, same_value
 
 _SEPARATORS = r"\s_.:,;/\\#~+–\-"
 _FILE_ENDING = re.compile(r"(?<=.)\.[a-z][a-z0-9]{1,4}$")
@@ -35,7 +35,7 @@ def suffix_links(names: Sequence[str], likeness: Likeness) -> Links:
     for stems, says_replicate in _shortened(names):
         links = _links_of_possible_samples(stems, likeness)
         known = connect(len(names), repeats, accepted)
-        new = links[known[links[:, 0]] != known[links[:, 1]]]
+        new = joining(links, known)
         if not len(new):
             continue
         sizes = np.unique(links[:, 0], return_counts=True)[1] + 1

@@ -8,7 +8,7 @@ from functools import cache
 import numpy as np
 from threadpoolctl import ThreadpoolController
 
-from automl.execution.jobs import Job, JobResult, Value
+from automl.execution.jobs import Job, JobResult
 from automl.execution.runner import OpenWorkspace, Runner
 
 THREADED_ROWS = 3000
@@ -29,7 +29,7 @@ class InlineExecutor:
     def has_room(self) -> bool:
         return True
 
-    def submit(self, job: Job[Value]) -> Future[JobResult[Value]]:
+    def submit[Value](self, job: Job[Value]) -> Future[JobResult[Value]]:
         future: Future[JobResult[Value]] = Future()
         with contextlib.nullcontext() if self._threaded else _thread_pools().limit(limits=1, user_api="blas"):
             future.set_result(self._runner.run(job))

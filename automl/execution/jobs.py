@@ -5,11 +5,9 @@ from collections.abc import Callable, Mapping
 from concurrent.futures import Future
 from dataclasses import KW_ONLY, dataclass, field
 from enum import StrEnum
-from typing import Any, Protocol, TypeVar
+from typing import Any, Protocol
 
 from automl.plugin.control import RunControl
-
-Value = TypeVar("Value")
 
 KILL_GRACE = 1.5
 """Seconds between a job's limit and the end of a worker that has not noticed it."""
@@ -86,7 +84,7 @@ class Executor(Protocol):
     def has_room(self) -> bool:
         """Return whether another job is needed to keep the workers busy. `submit` takes one regardless."""
 
-    def submit(self, job: Job[Value]) -> Future[JobResult[Value]]: ...
+    def submit[Value](self, job: Job[Value]) -> Future[JobResult[Value]]: ...
 
     def cancel_all(self) -> None:
         """Cancel every unfinished job, and free the workers for others."""

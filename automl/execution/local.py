@@ -15,7 +15,7 @@ from loky.backend.context import LokyContext
 
 from automl.execution import local_worker
 from automl.execution.backlog import Backlog, Ticket
-from automl.execution.jobs import Job, JobResult, Resources, Status, Value
+from automl.execution.jobs import Job, JobResult, Resources, Status
 from automl.execution.runner import OpenWorkspace
 from automl.processes import helper_environment
 
@@ -57,7 +57,7 @@ class LocalExecutor:
     def has_room(self) -> bool:
         return self._backlog.seconds < _BUNDLE_SECONDS * self.workers / 2
 
-    def submit(self, job: Job[Value]) -> Future[JobResult[Value]]:
+    def submit[Value](self, job: Job[Value]) -> Future[JobResult[Value]]:
         return self._backlog.add(job)
 
     def cancel_all(self) -> None:

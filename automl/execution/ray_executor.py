@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from automl.execution.backlog import Backlog, Ticket
-from automl.execution.jobs import Job, JobResult, Resources, Value
+from automl.execution.jobs import Job, JobResult, Resources
 from automl.execution.local import LocalExecutor
 from automl.execution.ray_messages import Bundle, CancelAll, JobEnded, JobRunning, Ready, WorkerDied
 from automl.execution.runner import OpenWorkspace
@@ -62,7 +62,7 @@ class RayExecutor:
             return self._local.has_room()
         return self._backlog.seconds < _BUNDLE_SECONDS
 
-    def submit(self, job: Job[Value]) -> Future[JobResult[Value]]:
+    def submit[Value](self, job: Job[Value]) -> Future[JobResult[Value]]:
         return self._backlog.add(job)
 
     def cancel_all(self) -> None:

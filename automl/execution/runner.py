@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from automl.errors import Stopped
-from automl.execution.jobs import KILL_GRACE, Job, JobResult, Status, Value
+from automl.execution.jobs import KILL_GRACE, Job, JobResult, Status
 from automl.plugin.control import RunControl
 
 OpenWorkspace = Callable[[np.ndarray], Any]
@@ -40,7 +40,7 @@ class Runner:
         self._may_exit = False
         faulthandler.cancel_dump_traceback_later()
 
-    def run(self, job: Job[Value], on_progress: ProgressListener | None = None) -> JobResult[Value]:
+    def run[Value](self, job: Job[Value], on_progress: ProgressListener | None = None) -> JobResult[Value]:
         if job.network:
             # A worker's first network must not lose its time to the import.
             importlib.import_module("torch")

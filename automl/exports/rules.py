@@ -3,14 +3,12 @@
 from collections.abc import Callable, Sequence
 from functools import partial
 from itertools import pairwise
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_tuple
 
 from automl.exports.traced import RULES, Traced, as_type, example_of, gather, node
-
-Rule = TypeVar("Rule", bound=Callable[..., Any])
 
 _OPERATORS = {
     np.add: "Add", np.subtract: "Sub", np.multiply: "Mul", np.divide: "Div", np.power: "Pow", np.matmul: "MatMul",
@@ -22,7 +20,7 @@ _OPERATORS = {
 _REDUCTIONS = {np.sum: "ReduceSum", np.mean: "ReduceMean", np.max: "ReduceMax", np.min: "ReduceMin"}
 
 
-def _rule(*functions: Any) -> Callable[[Rule], Rule]:
+def _rule[Rule: Callable[..., Any]](*functions: Any) -> Callable[[Rule], Rule]:
     def register(rule: Rule) -> Rule:
         RULES.update(dict.fromkeys(functions, rule))
         return rule

@@ -78,11 +78,11 @@ class Traced(NDArrayOperatorsMixin):
 
     @property
     def T(self) -> "Traced":
-        return np.transpose(self)  # type: ignore[return-value]
+        return np.transpose(self)
 
     @property
     def mT(self) -> "Traced":
-        return np.transpose(self, [*range(self.ndim - 2), self.ndim - 1, self.ndim - 2])  # type: ignore[return-value]
+        return np.transpose(self, [*range(self.ndim - 2), self.ndim - 1, self.ndim - 2])
 
     def _refuse(self, *_: Any, **__: Any) -> NoReturn:
         raise Untraceable("it needs the number of rows, or the values themselves")

@@ -77,7 +77,10 @@ def sklearn_transform(
     def apply(state: State, x: np.ndarray) -> np.ndarray:
         return np.array(_fitted(state, packages).transform(np.array(x)), dtype=float)
 
-    usual = {"summary": _summary([given]), "needs_targets": tags.required or hasattr(given, "get_support")}
+    usual: dict[str, Any] = {
+        "summary": _summary([given]),
+        "needs_targets": tags.required or hasattr(given, "get_support"),
+    }
     return Transform(name, parameters=parameters or {}, fit=fit, apply=apply, layout=_layout_after, **usual | fields)
 
 

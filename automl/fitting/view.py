@@ -3,13 +3,12 @@
 from collections import OrderedDict
 from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass, field
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
 from automl.data.layout import Layout
 
-T = TypeVar("T")
 _BLOCK_VALUES = 4_000_000
 
 
@@ -26,7 +25,7 @@ class Cache:
         self._room = limit
         self._values: OrderedDict[Hashable, Any] = OrderedDict()
 
-    def get(self, key: Hashable, compute: Callable[[], T]) -> T:
+    def get[T](self, key: Hashable, compute: Callable[[], T]) -> T:
         if key in self._values:
             self._values.move_to_end(key)
             return self._values[key]
@@ -51,7 +50,7 @@ class View:
     def nbytes(self) -> int:
         return self.x.nbytes
 
-    def shared(self, name: Hashable, compute: Callable[[], T]) -> T:
+    def shared[T](self, name: Hashable, compute: Callable[[], T]) -> T:
         return self.cache.get((self.key, name), compute)
 
     def gram(self) -> np.ndarray:

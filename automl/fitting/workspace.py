@@ -70,7 +70,8 @@ class Workspace:
     def training(self, columns: list[int], rows: np.ndarray, run: RunControl) -> Training:
         """Return those of the rows that have values in these columns of `y`."""
         work = self.workload
-        rows = rows[~np.isnan(work.y[rows, columns[0]])]
+        known = ~np.isnan(work.y[rows, columns[0]])
+        rows = rows[known]
         return Training(
             view=self.view,
             rows=rows,

@@ -12,7 +12,7 @@ from automl.data.table import Table
 from automl.data.targets import zeros_meaning
 from automl.errors import UserError
 from automl.execution.inline import InlineExecutor
-from automl.execution.jobs import Executor, Job, Value
+from automl.execution.jobs import Executor, Job
 from automl.fitting.slots import model_of
 from automl.fitting.validation import Validate
 from automl.fitting.workspace import Workload
@@ -183,7 +183,7 @@ def _weights(model: Calibration) -> np.ndarray:
     return weights[:, : len(model.targets)]
 
 
-def _run(executor: Executor, job: Job[Value], candidate: Candidate) -> Value:
+def _run[Value](executor: Executor, job: Job[Value], candidate: Candidate) -> Value:
     result = executor.submit(job).result()
     if result.value is None:
         raise UserError(f"The member {label(candidate)} cannot be fitted to this data: {result.message}")

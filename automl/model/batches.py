@@ -5,7 +5,6 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
-from typing import TypeVar
 
 import numpy as np
 from threadpoolctl import ThreadpoolController
@@ -16,8 +15,6 @@ from automl.fitting.slots import predict_inputs
 from automl.fitting.state import digest
 from automl.plugin.records import State
 from automl.processes import cores
-
-Result = TypeVar("Result")
 
 # A batch has about this many values, so that it stays in the processor's cache, but enough rows to be worth a product.
 _BATCH_VALUES, _FEWEST_ROWS, _MOST_ROWS = 400_000, 32, 2000

@@ -53,7 +53,8 @@ def band_charts(
 def _features(importance: State, outputs: list[str], inputs: Inputs) -> Grid:
     """Columns with names are listed, the largest effect first."""
     names = [*(inputs.names or ()), *inputs.extra_names]
-    effects = importance["effects"][importance["band"][len(importance["band"]) - len(names) :]]
+    bands = importance["band"][len(importance["band"]) - len(names) :]
+    effects = importance["effects"][bands]
     order = np.argsort(-(effects / (importance["effects"].max(axis=0) + 1e-300)).max(axis=1), kind="stable")
     rows = [[names[place], *effects[place].tolist()] for place in order[:_LISTED_FEATURES]]
     return Grid("The effect of each named column", ["column", *outputs], rows)

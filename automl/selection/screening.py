@@ -88,11 +88,13 @@ def _doubted_values(data: Dataset, faults: dict[int, str]) -> list[SetAside]:
     keys = np.column_stack([data.samples, alone, np.nan_to_num(data.y, nan=np.inf)])
     _, first, unit = np.unique(keys, axis=0, return_index=True, return_inverse=True)
     order = np.random.default_rng(0).permutation(len(first))
-    order = order[np.argsort(alone[first[order]] > 0, kind="stable")]
+    is_bad = alone[first] > 0
+    order = np.concatenate([order[~is_bad[order]], order[is_bad[order]]])
     # Each row's place in that order. The first places are fitted, and none of them is a bad scan.
     places, y = np.argsort(order)[unit], data.y[first[order]]
     count = min(_FITTED_SAMPLES, len(first) - len(faults))
-    targets = [target for target, own in enumerate(y[:count].T) if _enough(own, data.samples[first[order[:count]]])]
+    samples = data.samples[first[order]]
+    targets = [target for target, own in enumerate(y[:count].T) if _enough(own, samples[:count])]
     if not targets:
         return []
     fitted = _mean_spectra(data.x, places, 0, count)
@@ -115,7 +117,8 @@ def _enough(y: np.ndarray, samples: np.ndarray) -> bool:
 def _mean_spectra(x: np.ndarray, places: np.ndarray, start: int, end: int) -> np.ndarray:
     """Return the mean spectrum at each of these places, with neighbouring channels summed if there are very many."""
     rows = np.flatnonzero((places >= start) & (places < end))
-    spectra, scans = x[rows[np.argsort(places[rows])]].astype(float, copy=False), np.bincount(places[rows] - start)
+    in_order = np.argsort(places[rows])
+    spectra, scans = x[rows[in_order]].astype(float, copy=False), np.bincount(places[rows] - start)
     if scans.max() > 1:
         spectra = np.add.reduceat(spectra, np.cumsum(scans) - scans) / scans[:, None]
     step = math.ceil(x.shape[1] / _MOST_CHANNELS)

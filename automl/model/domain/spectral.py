@@ -109,7 +109,7 @@ def fit_domain(data: Training) -> FittedDomain:
     held_out[chosen[np.concatenate([places for _, places in folds])]] = own
     further = np.setdiff1d(np.arange(len(data.rows)), chosen)
     for part in chunks(len(further), x.shape[1]) if len(further) else ():
-        held_out[further[part]] = statistics(state, data.view.x[data.rows[further[part]]].astype(float))
+        held_out[further[part]] = statistics(state, data.subset(further[part]).x)
     return FittedDomain(state, held_out)
 
 
