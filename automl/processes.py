@@ -63,7 +63,7 @@ def helper_environment(threads: int) -> dict[str, str]:
         "OPENBLAS_THREAD_TIMEOUT": "8",
         # Reuse freed memory: fetching fresh pages for each temporary array costs as much as filling it.
         "MALLOC_MMAP_THRESHOLD_": str(2**25),
-        "MALLOC_TRIM_THRESHOLD_": str(2**26),
+        "MALLOC_TRIM_THRESHOLD_": str(2**25),
     }
 
 

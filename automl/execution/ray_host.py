@@ -149,6 +149,10 @@ def _start_ray(resources: Resources, data_bytes: int, scratch: Path) -> None:
         _temp_dir=str(scratch / "r"),
         **common,
     )
+    # Ray starts these whatever it is told. A search on one machine needs none, and each holds about 60 MB.
+    node = ray._private.worker.global_worker.node
+    for end in (node.kill_monitor, node.kill_log_monitor, node.kill_dashboard):
+        end(check_alive=False)
 
 
 def main() -> None:

@@ -44,7 +44,8 @@ class Runner:
         if job.network:
             # A worker's first network must not lose its time to the import.
             importlib.import_module("torch")
-        start, result = time.monotonic(), JobResult[Value](status=Status.OK)
+        start = time.monotonic()
+        result: JobResult[Value] = JobResult(status=Status.OK)
 
         def progress(step: int, loss: float) -> None:
             if not result.curve or step > result.curve[-1][0]:

@@ -9,7 +9,7 @@ import numpy as np
 
 from automl.data.layout import Layout
 from automl.fitting.training import Training
-from automl.fitting.view import View, chunks
+from automl.fitting.view import CACHE_BYTES, FleetingView, View, chunks
 from automl.plugin.records import State, Transform
 from automl.plugin.registry import registry
 from automl.space.walk import identity
@@ -18,6 +18,8 @@ from automl.space.walk import identity
 _LEARNING_VALUES = 10_000_000
 # Whatever its unit, each extra feature gets this share of the spectra's variance.
 _FEATURE_VARIANCE = 0.1
+# Smaller views cost nothing to hold, and larger ones would leave the cache while they are still in use.
+_LEAST_FLEETING_BYTES, _MOST_FLEETING_BYTES = 1_000_000, CACHE_BYTES / 3
 
 
 def preprocess(data: Training, steps: Sequence[dict[str, Any]]) -> tuple[Training, list[State]]:
@@ -51,6 +53,9 @@ def _fit_step(view: View, data: Training, step: dict[str, Any] | None, key: Any)
         spread = extras.std(axis=0)
         wanted = np.sqrt(apply_step(fitted, spectra).var(axis=0).sum() * _FEATURE_VARIANCE)
         fitted["extra_scales"] = wanted / np.where(spread > 0, spread, np.inf)
+    of_one_fold, size = key[1] is not None, len(view.x) * (layout.channels + layout.extras) * view.x.itemsize
+    if of_one_fold and _LEAST_FLEETING_BYTES < size < _MOST_FLEETING_BYTES:
+        return FleetingView(lambda: _apply_all(fitted, view.x, layout), layout, (view.key, key), view.cache), fitted
     return View(_apply_all(fitted, view.x, layout), layout, (view.key, key), view.cache), fitted
 
 

@@ -147,8 +147,11 @@ def sweep_slot(candidate: Candidate, folds: Sequence[Training]) -> Sweep:
     folds = [preprocess(fold, candidate["transforms"])[0] for fold in in_time(folds)]
     if model.sweep:
         return model.sweep(folds, **_parameters(candidate))
-    states = _fit_prepared(candidate, folds)
-    outputs = [model.predict(state, fold.x_test) for state, fold in zip(states, folds, strict=True)]
+    outputs = []
+    # Networks train as one stack. Any other model is let go as soon as it has predicted its fold.
+    for some in [folds] if uses_network(candidate) else ([fold] for fold in folds):
+        fitted = zip(_fit_prepared(candidate, some), some, strict=True)
+        outputs += [model.predict(state, fold.x_test) for state, fold in fitted]
     return Sweep([{}], np.concatenate(outputs).reshape(1, -1, folds[0].y.shape[1]))
 
 

@@ -9,19 +9,20 @@ import numpy as np
 
 from automl.data.layout import Layout
 
-_BLOCK_VALUES = 4_000_000
+CACHE_BYTES = 120_000_000
+_BLOCK_VALUES = 2_000_000
 
 
 def _size(value: Any) -> int:
-    if isinstance(value, tuple | list):
-        return sum(map(_size, value))
+    if isinstance(value, tuple | list | dict):
+        return sum(map(_size, value.values() if isinstance(value, dict) else value))
     return int(getattr(value, "nbytes", 0))
 
 
 class Cache:
     """Forgets the least recently used values beyond a number of bytes."""
 
-    def __init__(self, limit: int = 300_000_000) -> None:
+    def __init__(self, limit: int = CACHE_BYTES) -> None:
         self._room = limit
         self._values: OrderedDict[Hashable, Any] = OrderedDict()
 
@@ -68,6 +69,26 @@ class View:
             block = self.x[rows[part]].astype(float, copy=False)
             block -= origin
             yield part, block
+
+
+class FleetingView(View):
+    """Holds no spectra: the cache does, and they are computed again if it has let them go.
+
+    A trial has a view for each of up to thirty folds, and needs only one at a time.
+    """
+
+    _compute: Callable[[], np.ndarray]
+
+    def __init__(self, compute: Callable[[], np.ndarray], layout: Layout, key: Hashable, cache: Cache) -> None:
+        vars(self).update(_compute=compute, layout=layout, key=key, cache=cache)
+
+    @property
+    def x(self) -> np.ndarray:  # type: ignore[override]
+        return self.shared("x", self._compute)
+
+    @property
+    def nbytes(self) -> int:
+        return 0
 
 
 def chunks(rows: int, width: int) -> list[slice]:
