@@ -137,7 +137,11 @@ def automl_base():
     found = in_onnxruntime("model.onnx", spectra_of(new_flour))
     assert own["protein"]["rmse"] > model.estimate["protein"]["rmse"]
     assert own["protein"]["rmse"] == pytest.approx(rmse(found["prediction"][:, 0], new_flour.protein), rel=0.3)
-    assert new_flour.protein.between(found["low"][:, 0], found["high"][:, 0]).mean() > 0.8
+    whole = model.predict_frame(new_flour)
+    widening = np.median((found["high"] - found["low"])[:, 0] / (whole.protein_high - whole.protein_low))
+    assert widening == pytest.approx(own["protein"]["rmse"] / model.estimate["protein"]["rmse"], rel=0.1)
+    covered = new_flour.protein.between(found["low"][:, 0], found["high"][:, 0]).mean()
+    assert covered == pytest.approx(new_flour.protein.between(whole.protein_low, whole.protein_high).mean(), abs=0.1)
     Path("theirs.onnx").write_bytes(b"not ours")
     assert "is not replaced" in run(
         "export", "run", "--format", "onnx", "--out", "theirs.onnx", "--plugin", "opaque.py", code=2
@@ -192,7 +196,7 @@ def test_steps_and_coefficients_can_be_followed_by_hand(transferred, flour, new_
     model = automl.transfer(model, frame[:20], new_flour[:20]) if transferred else model
     for _ in range(2):
         automl.export(model, "coefficients", "table.xlsx")
-    table, found = pd.read_excel("table.xlsx", index_col="channel"), dict.fromkeys(model.targets, 0)
+    table, found = pd.read_excel("table.xlsx", engine="openpyxl", index_col="channel"), dict.fromkeys(model.targets, 0)
     parts = Path("table.steps.txt").read_text().split("\nPart ")[1:]
     for part in parts:
         x = spectra_of(frame).to_numpy()

@@ -112,6 +112,7 @@ def test_ray_runs_the_trials_quietly_on_loopback_and_mlflow_has_them(csv, tmp_pa
         "model.automl",
         "summary.json",
         "report.html",
+        "held_out.csv",
     }
     first = next(child for child in children if child.info.run_name == "1: pls")
     assert (len(children), first.data.params["model"], first.data.metrics["loss"]) == (5, "pls", pytest.approx(1))

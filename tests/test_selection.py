@@ -38,9 +38,8 @@ def study(rows, seed=0, task="regression"):
 
 def trial(name, *errors):
     settings = [{"place": place} for place in range(len(errors))]
-    return Validated(
-        candidate={"model": name, "transforms": []}, settings=settings, errors=np.float32(errors)[..., None]
-    )
+    candidate = {"model": "ridge", "name": name, "transforms": []}
+    return Validated(candidate=candidate, settings=settings, errors=np.float32(errors)[..., None])
 
 
 def noise(seed, size=0.1):
@@ -48,7 +47,7 @@ def noise(seed, size=0.1):
 
 
 def weights(selection):
-    return {(share.candidate["model"], share.setting): share.weight for share in selection.shares}
+    return {(share.candidate["name"], share.setting): share.weight for share in selection.shares}
 
 
 def test_independent_errors_are_averaged_and_useless_models_left_out():
@@ -76,7 +75,7 @@ def test_weights_sum_to_one_and_no_estimate_beats_its_own_members(seed, count):
 
 def test_a_member_that_was_not_fitted_leaves_the_estimate_with_its_twins():
     trials = [*(trial("good", noise(seed, 0.02)) for seed in range(3)), trial("fair", noise(9, 0.5))]
-    fitted = {MemberKey.of({"model": "fair", "place": 0}, 0): None}
+    fitted = {MemberKey.of(trials[-1].candidate | {"place": 0}, 0): None}
     (found,) = select(trials, *study(ROWS), BLEND, fitted)
     assert weights(found) == {("fair", 0): 1}
     assert found.estimate["rmse"] == pytest.approx(0.5, rel=0.1)

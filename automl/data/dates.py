@@ -31,7 +31,7 @@ def read_dates(cells: list[str], column: str) -> np.ndarray | None:
             readings.append(dates.tz_localize(None).to_numpy())
     if len({np.argsort(dates, kind="stable").tobytes() for dates in readings}) > 1:
         # A log is most likely kept in order.
-        readings = [dates for dates in readings if (np.diff(dates) >= np.timedelta64(0)).all()]
+        readings = [dates for dates in readings if (dates[1:] >= dates[:-1]).all()]
         if not readings:
             raise UserError(
                 f"In the column '{column}', '{cells[0]}' may have the day or the month first, and the rows' order "

@@ -83,7 +83,7 @@ class FleetingView(View):
         vars(self).update(_compute=compute, layout=layout, key=key, cache=cache)
 
     @property
-    def x(self) -> np.ndarray:  # type: ignore[override]
+    def x(self) -> np.ndarray:
         return self.shared("x", self._compute)
 
     @property

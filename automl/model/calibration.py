@@ -106,6 +106,12 @@ class Calibration:
     def __repr__(self) -> str:
         return f"<Calibration {self.name} of {', '.join(self.targets)}: {counted(len(self.members), 'member')}>"
 
+    def __setattr__(self, name: str, value: Any) -> None:
+        super().__setattr__(name, value)
+        if name == "members":
+            # What was prepared from the old members must not predict for the new ones.
+            vars(self).pop("_members", None)
+
     def _repr_html_(self) -> str:
         # The views are built on this package, so they are found only when a notebook asks.
         return importlib.import_module("automl.report.notebook").model_html(self)
