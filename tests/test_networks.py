@@ -1,3 +1,6 @@
+import pickle
+import subprocess
+import sys
 import time
 from dataclasses import replace
 
@@ -266,3 +269,9 @@ def test_one_seed_gives_one_network_on_a_gpu(block):
 def test_a_network_trained_on_a_gpu_predicts_on_the_cpu():
     data = replace(sample_training(False, 1), run=RunControl(device="auto"))
     assert (predict_slot(fit(data, epochs=100, seeds=2), data.x) - data.y).std() < 0.6 * data.y.std()
+
+
+def test_an_ancestor_is_passed_on_without_torch():
+    program = "import pickle, sys; pickle.load(sys.stdin.buffer); print('torch' in sys.modules)"
+    ancestor = pickle.dumps(Ancestor(1, {"head.weight": np.ones((1, 2))}))
+    assert subprocess.check_output([sys.executable, "-c", program], input=ancestor).strip() == b"False"

@@ -1,1 +1,1 @@
-"""Assembling blocks into networks, and the one trainer. Its modules import torch."""
+"""Assembling blocks into networks, and the one trainer. Most of its modules import torch."""

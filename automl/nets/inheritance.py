@@ -1,13 +1,18 @@
-"""Start a network from the weights of the one that it has grown from."""
+"""Start a network from the weights of the one that it has grown from.
+
+Ancestors pass through the search and Ray's host. Importing torch here would cost each of them 350 MB.
+"""
 
 import hashlib
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
-import torch
 
 from automl.fitting.training import Training
-from automl.nets.assemble import Network
+
+if TYPE_CHECKING:
+    from automl.nets.assemble import Network
 
 Weights = dict[str, np.ndarray]
 
@@ -23,7 +28,7 @@ def heritage_key(data: Training) -> bytes:
     return hashlib.blake2b(data.samples.tobytes() + data.y_key, digest_size=16).digest()
 
 
-def inherit(network: Network, depth: int, ancestor: Ancestor) -> None:
+def inherit(network: "Network", depth: int, ancestor: Ancestor) -> None:
     """Copy whatever overlaps. Old units ignore new ones at first, so a wider network computes what its parent did."""
     for name, tensor in network.state_dict().items():
         old = ancestor.weights.get(name)
@@ -33,4 +38,4 @@ def inherit(network: Network, depth: int, ancestor: Ancestor) -> None:
         overlap = tuple(slice(min(sizes)) for sizes in zip(old.shape, tensor.shape, strict=True))
         if tensor.dim() > 1:
             tensor[overlap[0]] = 0
-        tensor[overlap] = torch.tensor(old[overlap])
+        tensor[overlap] = tensor.new_tensor(old[overlap])
