@@ -30,7 +30,7 @@ from automl.plugin.registry import registry
 from automl.searching import mirroring
 from automl.searching.assembly import Calibrated, assemble
 from automl.searching.budget import Budget, problem_of
-from automl.searching.delivery import Delivery
+from automl.searching.delivery import Delivered, Delivery
 from automl.searching.drivers import DriverCopy, DriverLog
 from automl.searching.exploration import Exploration
 from automl.searching.head_start import HeadStart
@@ -143,7 +143,10 @@ class Search:
             with self._catching_interrupt():
                 self._explore()
             self._listener.end_of_trials()
-            return self._finish()
+            warnings = self._warnings_about_trials()
+            delivered = self._delivery(ROUNDS).deliver(self._journal.validated)
+        # The workers have given back their memory by now.
+        return self._finish(delivered, warnings)
 
     def finish_tracking(self, model: Calibration, files: Sequence[Path]) -> str | None:
         """Give MLflow the result, and return a warning if it has not got everything."""
@@ -263,10 +266,8 @@ class Search:
         budget.keep_back(fits, self._executor.workers, other_seconds + trust_seconds(self._data))
         self._next_review = budget.elapsed + max(_NEXT_REVIEW * budget.left, _LEAST_REVIEW_GAP * budget.total)
 
-    def _finish(self) -> FinishedSearch:
+    def _finish(self, delivered: Delivered, warnings: list[str]) -> FinishedSearch:
         data, settings, trials = self._data, self._settings, self._journal.trials
-        warnings = self._warnings_about_trials()
-        delivered = self._delivery(ROUNDS).deliver(self._journal.validated)
         calibrated = assemble(
             delivered.selections,
             delivered.fits,
