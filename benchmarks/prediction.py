@@ -23,6 +23,7 @@ def preprocessed(x):
 
 
 def seconds(function, x):
+    function(x[:10])  # a model with a network imports torch
     times = []
     while len(times) < 2 and sum(times) < 2:
         start = time.perf_counter()

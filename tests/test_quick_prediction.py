@@ -34,12 +34,22 @@ def test_folding_drops_the_last_linear_steps_and_changes_no_prediction(names, na
     np.testing.assert_allclose(predict_slot(shorter, data.x_test), predict_slot(fitted, data.x_test), atol=1e-6)
 
 
-@pytest.mark.parametrize(("channels", "stiffness", "asymmetry"), [(5, 0.05, 0.1), (60, 0.02, 0.01), (700, 0.05, 0.001)])
+@pytest.mark.parametrize(("channels", "stiffness", "asymmetry"), [(9, 0.05, 0.1), (60, 0.02, 0.01), (700, 0.05, 0.001)])
 def test_many_baselines_at_once_are_those_of_pybaselines(channels, stiffness, asymmetry):
     x = spectra_of(simulate(120, 1, channels)).to_numpy()
     state = baseline.fit(x, Layout(np.arange(channels)), stiffness, asymmetry)
-    one_by_one = np.vstack([baseline.apply(state, rows) for rows in np.split(x, 6)])
+    one_by_one = np.vstack([baseline.apply(state, rows) for rows in np.split(x, 120)])
     np.testing.assert_allclose(baseline.apply(state, x), one_by_one, atol=1e-6)
+
+
+@pytest.mark.parametrize(("channels", "stiffness"), [(703, 0.005), (703, 0.02), (1999, 0.05)])
+def test_a_baseline_from_bins_leaves_the_peaks_and_takes_the_slope(channels, stiffness):
+    place = np.linspace(0, 1, channels)
+    peaks = sum(np.exp(-(((place - centre) / 0.003) ** 2)) for centre in (0.2, 0.45, 0.8))
+    x = np.array([peaks + 2 + 3 * place, peaks - 5 * place])
+    state = baseline.fit(x, Layout(np.arange(channels)), stiffness, 0.001)
+    assert state["bin"] > 1
+    np.testing.assert_allclose(baseline.apply(state, x), [peaks, peaks], atol=0.01)
 
 
 def test_many_batches_on_several_threads_give_each_row_its_own_result(model, new_flour):

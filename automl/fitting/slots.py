@@ -69,12 +69,21 @@ def settle(candidate: Candidate, problem: Problem) -> Candidate:
     return settled(model, candidate | slots | {"transforms": steps})
 
 
+def step_cost(step: Candidate, channels: int) -> float:
+    """Rough seconds to transform one spectrum."""
+    transform = registry().get("transform", step["transform"])
+    if not callable(guess := transform.seconds_per_value):
+        return guess * channels
+    parameters = {name: step.get(name, node.default) for name, node in transform.parameters.items()}
+    return guess(channels, **parameters) * channels
+
+
 def fold_cost(candidate: Candidate, problem: Problem) -> float:
     """Rough seconds to validate a candidate on one fold."""
     model, values = model_of(candidate), problem.rows * problem.channels
-    steps = sum(registry().get("transform", step["transform"]).seconds_per_value for step in candidate["transforms"])
+    steps = sum(step_cost(step, problem.channels) for step in candidate["transforms"])
     own = model.cost(problem, **_parameters(candidate)) if model.cost else 0.01 + 1e-7 * values
-    return own + steps * values / problem.folds
+    return own + steps * problem.rows / problem.folds
 
 
 def predict_cost(candidate: Candidate, problem: Problem) -> float:

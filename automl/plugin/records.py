@@ -103,7 +103,8 @@ class Transform(PluginRecord):
     """The layout after the transform, if it changes."""
     settle: Callable[..., dict[str, Any]] | None = None
     """`settle(problem, **parameters)`: values that depend on the data's size, written out."""
-    seconds_per_value: float = 1e-8
+    seconds_per_value: float | Callable[..., float] = 1e-8
+    """A guess at the time of `apply`, or `seconds_per_value(channels, **parameters)`."""
     transpose: Callable[[State, np.ndarray, int], np.ndarray] | None = None
     """If `apply` is x @ A + b: `transpose(state, matrix, channels)` gives A @ matrix, to fold the step into a model."""
     formula: Callable[[State], tuple[str, dict[str, np.ndarray]]] | None = None

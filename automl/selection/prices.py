@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from automl.data.dataset import Dataset
-from automl.fitting.slots import model_of, predict_cost
+from automl.fitting.slots import model_of, predict_cost, step_cost
 from automl.plugin.records import Transform
 from automl.plugin.registry import registry
 from automl.space.nodes import Candidate, Problem
@@ -32,7 +32,7 @@ class Prices:
         while steps and model_of(candidate).projections and _transform(steps[-1]).transpose:
             steps.pop()
         price = {
-            identity(steps[: place + 1]): _transform(step).seconds_per_value * channels * targets**0.5 / allowance
+            identity(steps[: place + 1]): step_cost(step, channels) * targets**0.5 / allowance
             for place, step in enumerate(steps)
         }
         return price | {identity(candidate): predict_cost(candidate, problem) * targets / allowance}

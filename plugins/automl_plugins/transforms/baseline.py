@@ -7,22 +7,44 @@ import numpy as np
 from automl.plugin import Choice, Layout, State, Transform, is_traced, scan
 
 _SOLVES = 11
-# From this many rows, a loop over the channels is quicker than one over the rows.
-_MANY_ROWS = 100
+# With a row for every few points, or this many rows, a loop over the points is quicker than one over the rows.
+_POINTS_PER_ROW, _MANY_ROWS = 5, 100
+_FEWEST_BINS = 20
+_SECONDS_PER_BIN, _SECONDS_PER_CHANNEL = 3.5e-7, 1.2e-8
+
+
+def _bin_width(channels: int, stiffness: float) -> int:
+    """A baseline cannot bend within the span that it is smoothed over, so the mean of each such span is enough."""
+    return max(1, min(int(stiffness * channels), channels // _FEWEST_BINS))
 
 
 def fit(x: np.ndarray, layout: Layout, stiffness: float, asymmetry: float) -> State:
-    # The penalty that smooths over a given number of channels grows with its fourth power.
-    return {"penalty": min((stiffness * len(layout.axis)) ** 4, 1e11), "asymmetry": asymmetry}
+    width = _bin_width(len(layout.axis), stiffness)
+    # The penalty that smooths over a given number of points grows with its fourth power.
+    return {"penalty": min((stiffness * len(layout.axis) / width) ** 4, 1e11), "asymmetry": asymmetry, "bin": width}
 
 
 def apply(state: State, x: np.ndarray) -> np.ndarray:
-    if is_traced(x) or len(x) >= _MANY_ROWS:
-        return x - _baselines(state, np.copy(x.T, order="C")).T
+    # A state of version 1 has no bins.
+    channels, width = x.shape[1], state.get("bin", 1)
+    if width == 1:
+        return x - _solved(state, x.T).T
+    count, first = channels // width, channels % width // 2
+    means = x[:, first + np.arange(count * width).reshape(count, width)].mean(axis=2)
+    points = _solved(state, means.T).T
+    places = (np.arange(channels) - first + 0.5) / width - 0.5
+    before = np.clip(places.astype(int), 0, count - 2)
+    return x - points[:, before] - np.diff(points, axis=1)[:, before] * (places - before)
+
+
+def _solved(state: State, y: np.ndarray) -> np.ndarray:
+    """Return the baseline of each column."""
+    if is_traced(y) or y.shape[1] >= min(_MANY_ROWS, len(y) / _POINTS_PER_ROW):
+        return _baselines(state, np.copy(y, order="C"))
     from pybaselines import Baseline
 
     fitter, options = Baseline(check_finite=False), {"lam": state["penalty"], "p": state["asymmetry"]}
-    return x - np.array([fitter.asls(row, max_iter=_SOLVES - 1, **options)[0] for row in x])
+    return np.column_stack([fitter.asls(column, max_iter=_SOLVES - 1, **options)[0] for column in y.T])
 
 
 def _baselines(state: State, y: np.ndarray) -> np.ndarray:
@@ -68,7 +90,17 @@ def _smoothed(y: np.ndarray, weights: np.ndarray, penalty: float) -> np.ndarray:
 
 def formula(state: State) -> tuple[str, dict[str, np.ndarray]]:
     options = f"lambda = {state['penalty']:.12g}, p = {state['asymmetry']:g}, second differences, {_SOLVES} solves"
-    return f"x = x - its baseline by Eilers and Boelens' asymmetric least squares ({options}, from weights of 1).", {}
+    text = f"x = x - its baseline by Eilers and Boelens' asymmetric least squares ({options}, from weights of 1)."
+    if (width := state.get("bin", 1)) > 1:
+        text += (
+            f" It is fitted to the means of bins of {width} channels. Half of the channels that are left over, rounded "
+            "down, come before the first bin. Straight lines join the bins' centres, and run on to both ends."
+        )
+    return text, {}
+
+
+def seconds_per_value(channels: int, stiffness: float, **_: float) -> float:
+    return _SECONDS_PER_CHANNEL + _SECONDS_PER_BIN / _bin_width(channels, stiffness)
 
 
 PLUGIN = Transform(
@@ -80,6 +112,7 @@ PLUGIN = Transform(
     formula=formula,
     learns=False,
     needs_order=True,
-    seconds_per_value=4e-7,
+    seconds_per_value=seconds_per_value,
     rows_at_once=2500,
+    version=2,
 )
