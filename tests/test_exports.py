@@ -210,3 +210,12 @@ def test_steps_and_coefficients_can_be_followed_by_hand(transferred, flour, new_
             found[target] += table[column]["intercept"] + x @ table[column][1:].dropna()
     assert len(parts) > 1
     np.testing.assert_allclose(pd.DataFrame(found), model.predict(frame), rtol=1e-6)
+
+
+def test_neighbours_that_are_all_of_one_class_give_no_nan(classifier, flour):
+    rows, kinds = np.arange(100), np.arange(100) // 34
+    x = spectra_of(flour).to_numpy() + kinds[:, None] * np.linspace(0, 1, 60) ** 2
+    candidate = default_candidate("local", neighbours=1, components=1)
+    training = Training(View(x, Layout(classifier.inputs.axis)), rows, np.eye(3)[kinds], True, rows, rows)
+    member = Member(candidate, [0, 1, 2], np.ones(3), fit_slots(candidate, [training])[0])
+    check_against_predict(replace(classifier, members=[member]), flour)

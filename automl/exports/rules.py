@@ -36,7 +36,13 @@ def _elementwise(ufunc: Any, *inputs: Any) -> Traced:
     """ONNX converts no type by itself."""
     example = ufunc(*map(example_of, inputs))
     dtype = _common_type(*inputs) if example.dtype == bool else example.dtype
-    return node(_OPERATORS[ufunc], example, *(as_type(own, dtype) for own in inputs))
+    operator = "Sum" if ufunc is np.add and any(map(_is_tiny, inputs)) else _OPERATORS[ufunc]
+    return node(operator, example, *(as_type(own, dtype) for own in inputs))
+
+
+def _is_tiny(value: Any) -> bool:
+    """ONNX Runtime drops an Add of a number that is 0 in single precision. Such numbers guard against 0 / 0."""
+    return not isinstance(value, Traced) and np.size(value) == 1 and 0 < abs(value) < np.finfo(np.float32).tiny
 
 
 def _reduced(function: Any, x: Traced, axis: Any = None, keepdims: bool = False) -> Traced:
