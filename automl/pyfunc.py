@@ -2,6 +2,7 @@
 
 import os
 import tempfile
+import warnings
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -37,7 +38,9 @@ def save_pyfunc(model: Calibration, folder: Path) -> None:
     row |= {name: levels[0] if levels else 0.0 for name, levels in model.inputs.features.items()}
     example = pd.DataFrame([row])
     outputs = mlflow.models.infer_signature(model_output=model.predict_frame(example)).outputs
-    with tempfile.TemporaryDirectory() as scratch:
+    with tempfile.TemporaryDirectory() as scratch, warnings.catch_warnings():
+        # MLflow asks for an example to check the inputs' signature by, and there is none to check.
+        warnings.filterwarnings("ignore", ".*An input example was not provided")
         model.save(Path(scratch, "model.automl"))
         mlflow.pyfunc.save_model(
             str(folder),

@@ -49,6 +49,13 @@ def test_dates_count_by_the_day_and_blanks_are_a_batch():
     ]
 
 
+def test_a_column_that_most_rows_lack_is_a_batch_only_if_it_is_named():
+    frame = lots(6, 0).assign(lot=[""] * 60 + ["a"] * 15 + ["b"] * 15)
+    assert dataset(frame).batches is None
+    assert "'lot' is not used as the batch: most of its cells are blank." in dataset(frame).notes
+    assert dataset(frame, batch="lot").batches.names == ["(blank)", "a", "b"]
+
+
 def test_of_several_columns_the_one_that_matters_is_used_unless_the_user_names_one():
     frame = lots(6, 0).rename(columns={"lot": "season"}).assign(batch=np.arange(90) % 3)
     assert (dataset(frame).batches.column, dataset(frame).unused_batches) == ("season", ["batch"])

@@ -69,6 +69,8 @@ def test_independent_rows_and_design_levels_stay_apart(new_flour):
     frame = new_flour.drop(columns=["sample", "moisture"])
     assert dataset(frame).samples.max() >= 145
     assert dataset(frame.assign(protein=frame.protein.round(1)).sort_values("protein")).samples.max() >= 145
+    coarse = frame.assign(protein=frame.protein.round(1))
+    assert dataset(pd.concat([coarse[:120].sort_values("protein"), coarse[120:]])).samples.max() >= 145
     assert dataset(frame.assign(protein=np.repeat([0.5, 1.5, 2.5], 50))).samples.max() >= 145
 
 

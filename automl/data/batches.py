@@ -61,6 +61,12 @@ def _why_unusable(batches: Batches, samples: np.ndarray) -> str | None:
     return None
 
 
+def _why_too_blank(batches: Batches) -> str | None:
+    """As when only the newer of two files has dates. The rest are of many batches, and must not be left out as one."""
+    blank = _BLANK in batches.names and np.mean(batches.numbers == batches.names.index(_BLANK)) > 0.5
+    return "most of its cells are blank" if blank else None
+
+
 def named_batches(table: Table, column: str, samples: np.ndarray) -> Batches:
     batches = _read(table, column)
     if reason := _why_unusable(batches, samples):
@@ -74,7 +80,7 @@ def guess_batches(
     """Return the batches of the column, of those given, in which the spectra and targets differ most."""
     usable = []
     for batches in (_read(table, column) for column in columns):
-        if reason := _why_unusable(batches, samples):
+        if reason := _why_unusable(batches, samples) or _why_too_blank(batches):
             notes.append(f"'{batches.column}' is not used as the batch: {reason}.")
         else:
             usable.append(batches)

@@ -28,6 +28,7 @@ _FEWEST_ROWS, _FEWEST_CHANNELS = 8, 5
 _CONTINUOUS_VALUES = 10
 # A file is sorted if this share of its steps go one way.
 _SORTED_SHARE = 0.9
+_FEWEST_SORTED_TIES = 10
 # Neighbours with equal values are no more alike than others if their distance is this share of the others'.
 _UNRELATED_DISTANCE = 0.75
 
@@ -114,14 +115,18 @@ def unless_chance(runs: Links, rows: int, *named: Links) -> Links:
     return runs[inside] if inside.sum() > len(runs) / 2 else runs
 
 
+def _look_sorted(directions: np.ndarray, lengths: np.ndarray) -> bool:
+    """Return whether all the runs go one way, or those with ties do, as in a sorted file with more rows after it."""
+    onward = (directions[1:] == directions[:-1])[lengths[1:-1] > 1]
+    in_part = len(onward) >= _FEWEST_SORTED_TIES and onward.mean() >= _SORTED_SHARE
+    return bool(in_part or abs(directions.sum()) >= _SORTED_SHARE * len(directions))
+
+
 def _sorted_ties(x: np.ndarray, level: np.ndarray) -> bool:
     """Return whether equal values are neighbours only by sorting: in uneven runs, of spectra no more alike."""
     steps = np.diff(level)
     lengths = np.diff(np.flatnonzero(np.concatenate([[1], steps, [1]])))
-    if (
-        abs(np.sign(steps).sum()) < _SORTED_SHARE * np.count_nonzero(steps)
-        or np.bincount(lengths)[2:].max() > len(lengths) / 2
-    ):
+    if not _look_sorted(np.sign(steps[steps != 0]), lengths) or np.bincount(lengths)[2:].max() > len(lengths) / 2:
         return False
     gaps = [np.linalg.norm(np.diff(points, axis=0), axis=1) for points in _sketch(x)]
     return all(np.median(gap[steps == 0]) > _UNRELATED_DISTANCE * np.median(gap[steps != 0]) for gap in gaps)
