@@ -167,3 +167,8 @@ def test_chosen_samples_calibrate_better_than_random_ones():
         ours, random = ((x @ np.linalg.lstsq(x[rows], y[rows], rcond=2e-3)[0] - y).std() for rows in choices)
         gains.append(np.log(ours / random))
     assert np.mean(gains) < -0.25
+
+
+def test_a_spreadsheets_day_numbers_are_dates():
+    found = read_dates(["46067", "46023,75"], "date").astype("datetime64[m]")
+    assert found.astype(str).tolist() == ["2026-02-14T00:00", "2026-01-01T18:00"]

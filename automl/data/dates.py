@@ -12,6 +12,8 @@ from automl.errors import UserError
 _DAY_AND_MONTH = re.compile(r"\s*(\d{1,2})([-/.])(\d{1,2})\2\d{2,4}")
 _TIME_ALONE = re.compile(r"\s*\d{1,2}:\d\d")
 _MONTHS = 12
+# A spreadsheet that has lost a date's format shows its count of days. These are the years 1982 to 2064.
+_SERIAL, _DAY_ZERO = re.compile(r"[345]\d{4}([.,]\d+)?"), "1899-12-30"
 
 
 def date_column(table: Table) -> str | None:
@@ -23,6 +25,9 @@ def read_dates(cells: list[str], column: str) -> np.ndarray | None:
     """Return None unless every cell is a date. Day and month may come in either order, if that is clear."""
     import pandas as pd
 
+    if all(map(_SERIAL.fullmatch, cells)):
+        days = [float(cell.replace(",", ".")) for cell in cells]
+        return pd.to_datetime(days, unit="D", origin=_DAY_ZERO).round("s").to_numpy()
     readings = []
     for day_first in _possible_orders(cells):
         with warnings.catch_warnings(action="ignore"):
