@@ -14,7 +14,9 @@ import automl
 
 def main(path, data, rows=100_000):
     model = automl.load(path)
-    x = model.inputs.matrix(model.table(data))
+    table = model.table(data)
+    x = model.inputs.matrix(table)
+    x = x if table.given_axis is None else x[:, ::-1]
     times = []
     for row in x[np.arange(40) % len(x)]:
         start = time.perf_counter()

@@ -60,6 +60,8 @@ CANDIDATES = {name: default_candidate(name) for name in registry().of("model")}
 CANDIDATES |= {name: default_candidate("ridge", transforms=[step(name)]) for name in registry().of("transform")}
 CANDIDATES |= {name: default_candidate("network", blocks=[{"block": name}]) for name in registry().of("block")}
 CANDIDATES |= {
+    "a baseline from bins": default_candidate("ridge", transforms=[step("baseline", stiffness=0.05)]),
+    "a fourth root": default_candidate("ridge", transforms=[step("root", power=0.25)]),
     "after layers": default_candidate("gp", transforms=[step("layers", with_snv=True), step("msc")]),
     "bins and a bypass": default_candidate("network", blocks=[{"block": "cnn"}], components=4, bypass=True, seeds=2),
     "weighted clusters": default_candidate(

@@ -109,6 +109,12 @@ def _split(x: Traced, cuts: Any, axis: int) -> list[Traced]:
     return [x[(*[slice(None)] * axis, slice(start, end))] for start, end in pairwise(ends)]
 
 
+@_rule(np.diff)
+def _diff(x: Traced, axis: int = -1) -> Traced:
+    before = [slice(None)] * (axis % x.ndim)
+    return x[(*before, slice(1, None))] - x[(*before, slice(-1))]
+
+
 @_rule(np.cumsum)
 def _cumsum(x: Traced, axis: int) -> Traced:
     return node("CumSum", np.cumsum(x.example, axis=axis), x, axis)
